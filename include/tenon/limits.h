@@ -19,6 +19,7 @@ typedef enum tenon_limit {
     TENON_LIMIT_PLAN_BYTES = 4,   // The working memory of one run on the CPU engine. 32 GiB.
     TENON_LIMIT_LOOP_TRIPS = 5,   // Iterations of one Loop. 10,000,000.
     TENON_LIMIT_IMAGE_PIXELS = 6, // One image. 268,435,456.
+    TENON_LIMIT_POINTS = 7,       // One point cloud. 268,435,456.
 } tenon_limit;
 
 // The current bound, or 0 for a limit that this version does not know.

@@ -4,6 +4,7 @@
 
 #include <tenon/bench.h>
 #include <tenon/cancel.h>
+#include <tenon/cloud.h>
 #include <tenon/compare.h>
 #include <tenon/convert.h>
 #include <tenon/cut.h>

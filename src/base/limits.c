@@ -9,7 +9,7 @@ static _Atomic uint64_t bounds[] = {
     [TENON_LIMIT_FILE_BYTES] = 64 * GIB,  [TENON_LIMIT_NODES] = 5000000,
     [TENON_LIMIT_NESTING] = 64,           [TENON_LIMIT_TENSOR_BYTES] = 16 * GIB,
     [TENON_LIMIT_PLAN_BYTES] = 32 * GIB,  [TENON_LIMIT_LOOP_TRIPS] = 10000000,
-    [TENON_LIMIT_IMAGE_PIXELS] = 1 << 28,
+    [TENON_LIMIT_IMAGE_PIXELS] = 1 << 28, [TENON_LIMIT_POINTS] = 1 << 28,
 };
 
 uint64_t tenon_limit_get(tenon_limit limit) {
