@@ -11,6 +11,12 @@
 //   "masks"          bool [N,H,W]     at the image's size
 //   "keypoints"      float32 [N,K,3]  x, y, score
 //   "rotated_boxes"  float32 [N,5]    centre, width, height, and radians clockwise
+//
+// A 3-D detector gives this in place of "boxes", and its instances belong to no image:
+//
+//   "boxes3d"  float32 [N,7]  centre x, y, z, length, width, height and yaw, in the cloud's frame.
+//                             The length lies along the heading, which is yaw radians from +x
+//                             towards +y.
 #ifndef TENON_INSTANCES_H
 #define TENON_INSTANCES_H
 

@@ -1,19 +1,48 @@
 """A model with the code around it."""
 
+import os
+from collections.abc import Sequence
 from typing import Any
 
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from . import _image, _recipe, _tensor
 from ._image import ImageSource
-from ._library import ffi, lib, make, to_str
+from ._library import (
+    CData,
+    Error,
+    StrPath,
+    check,
+    ffi,
+    lib,
+    make,
+    media,
+    path_c,
+    required_c,
+    to_str,
+)
 from ._model import Model, ModelSource
 from ._result import Result, task_name
 from ._session import compile_model
 
 
+def _cloud(points: Any, fields: Sequence[str] | None) -> CData:
+    if isinstance(points, str | os.PathLike):
+        if fields is not None:
+            raise Error("fields names an array's columns; a file names its own")
+        return make("cloud", media().tenon_cloud_load, path_c(points))
+    tensor = _tensor.borrow(points, "the points")
+    if fields is None:
+        return make("cloud", lib.tenon_cloud_create, tensor, ffi.NULL)
+    names = [required_c(name, "a field's name") for name in fields]
+    if lib.tenon_tensor_rank(tensor) == 2 and len(names) != lib.tenon_tensor_dims(tensor)[1]:
+        columns = lib.tenon_tensor_dims(tensor)[1]
+        raise Error(f"fields has {len(names)} names, but the points have {columns} columns")
+    return make("cloud", lib.tenon_cloud_create, tensor, names)
+
+
 class Pipeline:
-    """Takes an image, and gives a Result. Any number of threads may call it at once.
+    """Takes an image or a point cloud, and gives a Result. Any number of threads may call it.
 
     The first five arguments are those of a Session. The others are the recipe's keys, with
     underscores for dashes, such as `preset="yolox"` and `score=0.5`. A packed model needs none.
@@ -56,22 +85,49 @@ class Pipeline:
         """The most threads that one run uses."""
         return int(lib.tenon_session_threads(lib.tenon_pipeline_session(self._pipeline)))
 
-    def __call__(self, image: ImageSource, *, color: str = "rgb") -> Result:
-        """Runs on an image file, its bytes, or a uint8 array, with the GIL released.
+    def __call__(
+        self,
+        image: ImageSource | ArrayLike,
+        *,
+        color: str = "rgb",
+        fields: Sequence[str] | None = None,
+    ) -> Result:
+        """Runs on an image or a point cloud, as the task needs, with the GIL released.
 
-        An array is [H,W], or [H,W,C] with 1, 3 or 4 channels in the order that `color` names. It is
-        read in place, so no thread may change it meanwhile.
+        An image is a file, its bytes, or a uint8 array: [H,W], or [H,W,C] with 1, 3 or 4 channels
+        in the order that `color` names. It is read in place, so no thread may change it meanwhile.
+
+        A cloud is a file, or an array [N,F] whose columns `fields` names. Without names they are
+        x, y and z, and then intensity (4 or 5 columns), r, g and b (6), or all four (7).
         """
-        source = _image.borrow(image, color)
-        return Result._adopt(
-            make("result", lib.tenon_pipeline_run, self._pipeline, source, ffi.NULL)
-        )
+        given: Any = image
+        if lib.tenon_task_takes_clouds(lib.tenon_pipeline_task(self._pipeline)):
+            run, source = lib.tenon_pipeline_run_cloud, _cloud(given, fields)
+        elif fields is not None:
+            raise Error(f"the task '{self.task}' takes an image, and only a point cloud has fields")
+        else:
+            run, source = lib.tenon_pipeline_run, _image.borrow(given, color)
+        return Result._adopt(make("result", run, self._pipeline, source, ffi.NULL))
 
     def preprocess(self, image: ImageSource, *, color: str = "rgb") -> NDArray[Any]:
         """The tensor that a call would feed the model, for comparing with the training side's."""
         source = _image.borrow(image, color)
         tensor = make("tensor", lib.tenon_pipeline_preprocess, self._pipeline, source)
         return _tensor.view(tensor, "the input")
+
+    def preprocess_cloud(
+        self, points: StrPath | ArrayLike, *, fields: Sequence[str] | None = None
+    ) -> dict[str, NDArray[Any]]:
+        """The inputs that a call would feed the model: for its first patch, if it takes several."""
+        session = lib.tenon_pipeline_session(self._pipeline)
+        slots = ffi.new("tenon_tensor *[]", lib.tenon_session_input_count(session))
+        check(lib.tenon_pipeline_preprocess_cloud(self._pipeline, _cloud(points, fields), slots))
+        tensors = [_tensor.own(slot) for slot in slots]
+        values = [lib.tenon_session_input(session, index) for index in range(len(tensors))]
+        return {
+            to_str(lib.tenon_value_name(value)): _tensor.view(tensor, "an input")
+            for value, tensor in zip(values, tensors, strict=True)
+        }
 
     def __repr__(self) -> str:
         return f"<tenon.Pipeline for the task '{self.task}', on {self.backend}>"

@@ -19,7 +19,7 @@ def task_name(task: int) -> str:
 
 
 class Result(Instances):
-    """The Instances that a pipeline found, with their labels and any matte or label map.
+    """The Instances that a pipeline found, with their labels and any matte, label map or point labels.
 
     A selection of a Result is one too. Methods that make a picture take the image again, as the
     pipeline did, and return an array in the order that `color` names.
@@ -75,6 +75,23 @@ class Result(Instances):
     def label_map(self) -> NDArray[np.int32]:
         """int32 [H,W], with each pixel's class, or -1 where a crop hid it. It is not a copy."""
         return _tensor.view(self._map(lib.tenon_result_label_map, "label map"), "the label map")
+
+    @property
+    def point_labels(self) -> NDArray[np.int32]:
+        """int32 [N], with each point's class, or -1 where it was left out. It is not a copy."""
+        labels = self._map(lib.tenon_result_point_labels, "point labels")
+        return _tensor.view(labels, "the point labels")
+
+    @property
+    def dropped_pillars(self) -> int:
+        """How many pillars a 3-D detector never saw, because the cloud has more than its cap."""
+        return int(lib.tenon_result_dropped_pillars(self._result))
+
+    @property
+    def warning(self) -> str | None:
+        """Why the result may lack something, as when pillars were dropped."""
+        text = lib.tenon_result_warning(self._result)
+        return to_str(text) if text else None
 
     def smooth(self, previous: "Result", strength: float = 0.5) -> None:
         """Steadies a video's matte in place, by moving it towards the last frame's."""

@@ -14,6 +14,21 @@ static tenon_status parse_preset(const tn_key *key, const char *text, void *fiel
     return TENON_OK;
 }
 
+static const char task_names[] = "classify|detect|matte|segment|detect3d|segment3d";
+
+tn_phrase tn_task_name(tenon_task task) {
+    const char *start = task_names;
+    for (tenon_task before = TENON_TASK_CLASSIFY; before < task; before++)
+        start += strcspn(start, "|") + 1;
+    tn_phrase name = {""};
+    tn_phrase_append(&name, "%.*s", (int)strcspn(start, "|"), start);
+    return name;
+}
+
+bool tenon_task_takes_clouds(tenon_task task) {
+    return task == TENON_TASK_DETECT3D || task == TENON_TASK_SEGMENT3D;
+}
+
 static tenon_status parse_task(const tn_key *key, const char *text, void *field) {
     int index;
     TN_TRY(tn_parse_choice(key, text, &index));
@@ -64,10 +79,10 @@ static void fill_forms(void) {
 // clang-format off
 const tn_key tn_keys[] = {
     {"preset", preset_form.text, "The values for a family of models. The rest override its parts.",
-     parse_preset},
-    {"task", "classify|detect|matte|segment", "What the model does.", parse_task, AT(task)},
+     parse_preset, .tasks = TN_FOR_ALL},
+    {"task", task_names, "What the model does.", parse_task, AT(task), NULL, TN_FOR_ALL},
     {"labels", "TEXT", "The classes' names: a name, or index,name, on each line.",
-     parse_labels, AT(labels)},
+     parse_labels, AT(labels), NULL, TN_FOR_ALL},
 
     {"size", "WxH", "The input's size, if the model does not fix it.",
      parse_input_size, AT(size), .low = 1, .high = 65536},
@@ -133,6 +148,9 @@ const tn_key tn_keys[] = {
      tn_parse_switch, AT(rotated), "false", TN_FOR(DETECT)},
     {"fields", "NAME=OUTPUT,...", "Outputs with a row for each object, and their names in the result.",
      parse_fields, AT(fields), NULL, TN_FOR(DETECT)},
+
+    {"features", "NAMES", "What the model is told of each point of a cloud, in order.",
+     tn_parse_names, AT(features), NULL, TN_FOR(DETECT3D) | TN_FOR(SEGMENT3D)},
 };
 // clang-format on
 

@@ -5,6 +5,7 @@
 #include "recipe/settings.h"
 
 #define TN_FOR(task) (1U << TENON_TASK_##task)
+#define TN_FOR_ALL (~0U)
 
 typedef struct tn_key tn_key;
 
@@ -18,7 +19,7 @@ struct tn_key {
     tn_value_parser *parse;
     size_t offset;
     const char *fallback; // May be NULL.
-    unsigned tasks;       // Those that it applies to, as TN_FOR bits; or 0 for all.
+    unsigned tasks;       // Those that it applies to, as TN_FOR bits; or 0 for feeding images.
     double low, high;     // The range of its numbers.
 };
 
@@ -35,5 +36,8 @@ tn_value_parser tn_parse_size;      // A tn_extent.
 tn_value_parser tn_parse_columns;   // A tn_columns.
 tn_value_parser tn_parse_anchors;   // A tn_anchors.
 tn_value_parser tn_parse_keypoints; // A tn_keypoint_shape.
+tn_value_parser tn_parse_numbers;   // A tn_number_list, from a list with commas between.
+tn_value_parser tn_parse_integers;  // The same, of whole numbers.
+tn_value_parser tn_parse_names;     // A tn_name_list, from a list with commas between.
 
 #endif

@@ -12,7 +12,7 @@
 const tn_key *tn_key_find(const char *name);
 
 static inline bool tn_key_applies(const tn_key *key, tenon_task task) {
-    return !key->tasks || key->tasks & 1U << task;
+    return key->tasks ? (key->tasks & 1U << task) != 0 : !tenon_task_takes_clouds(task);
 }
 
 // The value that was set, or NULL. `recipe` may be NULL.

@@ -38,6 +38,18 @@ typedef struct tn_keypoint_shape {
     int count, numbers;
 } tn_keypoint_shape;
 
+enum { TN_MAX_NUMBERS = 128, TN_MAX_NAMES = 32, TN_MAX_NAME_LENGTH = 31 };
+
+typedef struct tn_number_list {
+    int count;
+    double values[TN_MAX_NUMBERS];
+} tn_number_list;
+
+typedef struct tn_name_list {
+    int count;
+    char items[TN_MAX_NAMES][TN_MAX_NAME_LENGTH + 1];
+} tn_name_list;
+
 typedef struct tn_settings {
     tenon_task task;
     tn_labels *labels; // NULL if there are none.
@@ -67,7 +79,12 @@ typedef struct tn_settings {
     tn_keypoint_shape keypoints;
     bool rotated;
     tn_fields fields;
+
+    tn_name_list features; // Of each point of a cloud. What a name means is up to the task.
 } tn_settings;
+
+// As a recipe spells it.
+tn_phrase tn_task_name(tenon_task task);
 
 // Parses the values in force for a model, and checks that they are enough and agree. `recipe` and
 // `model` may be NULL. The caller releases `labels`, also after a failure.

@@ -110,6 +110,40 @@ tenon_status tn_parse_triple(const tn_key *key, const char *text, void *field) {
     return read_numbers(key, text, form, field);
 }
 
+tenon_status tn_parse_numbers(const tn_key *key, const char *text, void *field) {
+    tn_number_list *numbers = field;
+    number_form form = {"up to 128 numbers with commas between", ",", TN_MAX_NUMBERS};
+    return read_list(key, text, form, numbers->values, &numbers->count);
+}
+
+tenon_status tn_parse_integers(const tn_key *key, const char *text, void *field) {
+    tn_number_list *numbers = field;
+    number_form form = {"up to 128 whole numbers with commas between", ",", TN_MAX_NUMBERS, true};
+    return read_list(key, text, form, numbers->values, &numbers->count);
+}
+
+tenon_status tn_parse_names(const tn_key *key, const char *text, void *field) {
+    (void)key;
+    tn_name_list *names = field;
+    *names = (tn_name_list){0};
+    do {
+        text = skip_spaces(text);
+        int length = (int)strcspn(text, ", ");
+        if (length == 0)
+            return tn_bad_argument("a name is missing; give names with commas between");
+        if (length > TN_MAX_NAME_LENGTH)
+            return tn_bad_argument("'%.*s' is over %d bytes long", length, text,
+                                   TN_MAX_NAME_LENGTH);
+        if (names->count == TN_MAX_NAMES)
+            return tn_bad_argument("there are over %d names", TN_MAX_NAMES);
+        memcpy(names->items[names->count++], text, length);
+        text = skip_spaces(text + length);
+        if (*text && *text != ',')
+            return tn_bad_argument("a comma is missing before '%s'", text);
+    } while (*text++);
+    return TENON_OK;
+}
+
 tenon_status tn_parse_size(const tn_key *key, const char *text, void *field) {
     double sides[2];
     number_form form = {"a width and a height, such as 640x480", "xX", 2, true};

@@ -10,25 +10,47 @@ static const tn_task_steps *const tasks[] = {
     [TENON_TASK_SEGMENT] = &tn_segment_steps,
 };
 
+static const tn_cloud_steps *const cloud_tasks[TENON_TASK_SEGMENT3D + 1] = {
+    [TENON_TASK_DETECT3D] = NULL,
+
+    [TENON_TASK_SEGMENT3D] = NULL,
+};
+
+const tn_cloud_steps *tn_cloud_steps_of(tenon_task task) {
+    return cloud_tasks[task];
+}
+
 // Nothing in it changes once it is made.
 struct tenon_pipeline {
     tn_settings settings;
-    tn_image_input input;
+    tn_image_input input;              // For images.
+    const tn_cloud_steps *cloud_steps; // NULL for images.
+    void *cloud_state;
     tenon_session *session;
     tn_threads threads;
 };
 
+static tenon_status read_inputs(tenon_pipeline *pipeline, const tenon_graph *graph) {
+    tn_settings *settings = &pipeline->settings;
+    if (!tenon_task_takes_clouds(settings->task))
+        return tn_image_input_read(graph, settings, &pipeline->input);
+    pipeline->cloud_steps = tn_cloud_steps_of(settings->task);
+    if (!pipeline->cloud_steps)
+        return tn_unsupported("this build lacks the task '%s'", tn_task_name(settings->task).text);
+    return pipeline->cloud_steps->create(graph, settings, &pipeline->cloud_state);
+}
+
 static tenon_status assemble(tenon_pipeline *pipeline, const tenon_model *model,
                              const tenon_recipe *recipe, const tenon_session_options *options) {
     TN_TRY(tn_recipe_resolve(recipe, model, &pipeline->settings));
-    TN_TRY(tn_image_input_read(model->graph, &pipeline->settings, &pipeline->input));
+    TN_TRY(read_inputs(pipeline, model->graph));
     if (!tenon_graph_output_count(model->graph))
         return tn_invalid("the model has no outputs");
     // First, because it refuses the cycles that a task's walk over the graph would not leave.
     TN_TRY(tenon_session_create(model, options, &pipeline->session));
     pipeline->threads = (tn_threads){tenon_session_threads(pipeline->session), tenon_cpu_count()};
-    const tn_task_steps *task = tasks[pipeline->settings.task];
-    if (task->adapt)
+    const tn_task_steps *task = pipeline->cloud_steps ? NULL : tasks[pipeline->settings.task];
+    if (task && task->adapt)
         task->adapt(model->graph, &pipeline->settings);
     return TENON_OK;
 }
@@ -59,6 +81,8 @@ void tenon_pipeline_free(tenon_pipeline *pipeline) {
     if (!pipeline)
         return;
     tenon_session_free(pipeline->session);
+    if (pipeline->cloud_state)
+        pipeline->cloud_steps->free(pipeline->cloud_state);
     tn_labels_release(pipeline->settings.labels);
     tn_free(pipeline);
 }
@@ -71,8 +95,29 @@ tenon_session *tenon_pipeline_session(const tenon_pipeline *pipeline) {
     return pipeline->session;
 }
 
+static tenon_status check_input_kind(const tenon_pipeline *pipeline, bool is_cloud) {
+    static const char *const kinds[] = {"an image", "a point cloud"};
+    if (tenon_task_takes_clouds(pipeline->settings.task) == is_cloud)
+        return TENON_OK;
+    return tn_bad_argument("the task '%s' takes %s, not %s",
+                           tn_task_name(pipeline->settings.task).text, kinds[!is_cloud],
+                           kinds[is_cloud]);
+}
+
+static tenon_status keep_if_ok(tenon_status status, tenon_result **result) {
+    if (status != TENON_OK) {
+        tenon_result_free(*result);
+        *result = NULL;
+    }
+    return status;
+}
+
+// ---- Images
+
 tenon_status tenon_pipeline_preprocess(const tenon_pipeline *pipeline, const tenon_image *image,
                                        tenon_tensor **tensor) {
+    *tensor = NULL;
+    TN_TRY(check_input_kind(pipeline, false));
     tn_extent size;
     tn_placement placement;
     return tn_image_input_make(&pipeline->input, &pipeline->settings, image, pipeline->threads,
@@ -93,57 +138,64 @@ static tenon_status make_inputs(const tenon_pipeline *pipeline, const tenon_imag
 }
 
 static tenon_status run_model(tenon_pipeline *pipeline, const tenon_image *image,
-                              const tenon_run_options *options, tenon_tensor **outputs,
+                              const tenon_run_options *options, tn_outputs *outputs,
                               tn_inference *inference) {
     size_t count = tenon_session_input_count(pipeline->session);
     TN_SCOPED tenon_tensor **inputs = tn_new(tenon_tensor *, count);
     TN_TRY_ALLOC(inputs);
-    TN_SCOPED tenon_feed *feeds = tn_new(tenon_feed, count);
-    TN_TRY_ALLOC(feeds);
     tenon_status status = make_inputs(pipeline, image, inputs, inference);
-    for (size_t i = 0; i < count; i++)
-        feeds[i] = (tenon_feed){tenon_session_input(pipeline->session, i)->name, inputs[i]};
     if (status == TENON_OK)
-        status = tenon_session_run(pipeline->session, feeds, count, outputs, options);
-    for (size_t i = 0; i < count; i++)
-        tenon_tensor_free(inputs[i]);
+        status = tn_outputs_run(pipeline->session, inputs, options, outputs);
+    tn_tensors_release(inputs, count);
+    inference->outputs = outputs->items;
+    inference->output_count = outputs->count;
     return status;
-}
-
-// `tensors` has two NULLs for each output, for it and its float32 copy, and the caller frees what
-// is left in it.
-static tenon_status find_result(tenon_pipeline *pipeline, const tenon_image *image,
-                                const tenon_run_options *options, tenon_tensor **tensors,
-                                tenon_result *result) {
-    size_t count = tenon_session_output_count(pipeline->session);
-    TN_SCOPED tn_model_output *outputs = tn_new(tn_model_output, count);
-    TN_TRY_ALLOC(outputs);
-    tn_inference inference = {&pipeline->settings, outputs, count, .threads = pipeline->threads};
-    inference.channels_last = pipeline->input.layout.channels_last && !pipeline->settings.baked;
-    TN_TRY(run_model(pipeline, image, options, tensors, &inference));
-    for (size_t i = 0; i < count; i++) {
-        tenon_tensor **widened = &tensors[count + i];
-        if (tensors[i]->dtype != TENON_FLOAT32)
-            TN_TRY(tenon_tensor_convert(tensors[i], TENON_FLOAT32, widened));
-        outputs[i] = (tn_model_output){tenon_session_output(pipeline->session, i)->name,
-                                       *widened ? *widened : tensors[i], tensors[i]};
-    }
-    return tasks[pipeline->settings.task]->read(&inference, result);
 }
 
 tenon_status tenon_pipeline_run(tenon_pipeline *pipeline, const tenon_image *image,
                                 const tenon_run_options *options, tenon_result **result) {
     *result = NULL;
-    size_t count = 2 * tenon_session_output_count(pipeline->session);
-    TN_SCOPED tenon_tensor **tensors = tn_new(tenon_tensor *, count);
-    TN_TRY_ALLOC(tensors);
-    TN_TRY(tn_result_create(&pipeline->settings, image, result));
-    tenon_status status = find_result(pipeline, image, options, tensors, *result);
+    TN_TRY(check_input_kind(pipeline, false));
+    tn_extent size = {tenon_image_width(image), tenon_image_height(image)};
+    TN_TRY(tn_result_create(&pipeline->settings, size, result));
+    tn_inference inference = {&pipeline->settings, .threads = pipeline->threads};
+    inference.channels_last = pipeline->input.layout.channels_last && !pipeline->settings.baked;
+    tn_outputs outputs = {0};
+    tenon_status status = run_model(pipeline, image, options, &outputs, &inference);
+    if (status == TENON_OK)
+        status = tasks[pipeline->settings.task]->read(&inference, *result);
+    tn_outputs_release(&outputs);
+    return keep_if_ok(status, result);
+}
+
+// ---- Clouds
+
+static tn_cloud_call call_on(const tenon_pipeline *pipeline, const tenon_cloud *cloud,
+                             const tenon_run_options *options) {
+    return (tn_cloud_call){&pipeline->settings, pipeline->cloud_state,
+                           pipeline->session,   options,
+                           pipeline->threads,   cloud};
+}
+
+tenon_status tenon_pipeline_preprocess_cloud(const tenon_pipeline *pipeline,
+                                             const tenon_cloud *cloud, tenon_tensor **tensors) {
+    size_t count = tenon_session_input_count(pipeline->session);
     for (size_t i = 0; i < count; i++)
-        tenon_tensor_free(tensors[i]);
-    if (status != TENON_OK) {
-        tenon_result_free(*result);
-        *result = NULL;
-    }
+        tensors[i] = NULL;
+    TN_TRY(check_input_kind(pipeline, true));
+    tn_cloud_call call = call_on(pipeline, cloud, NULL);
+    tenon_status status = pipeline->cloud_steps->make_inputs(&call, tensors);
+    if (status != TENON_OK)
+        tn_tensors_release(tensors, count);
     return status;
+}
+
+tenon_status tenon_pipeline_run_cloud(tenon_pipeline *pipeline, const tenon_cloud *cloud,
+                                      const tenon_run_options *options, tenon_result **result) {
+    *result = NULL;
+    TN_TRY(check_input_kind(pipeline, true));
+    TN_TRY(tn_result_create(&pipeline->settings, (tn_extent){0, 0}, result));
+    (*result)->point_count = tenon_cloud_points(cloud)->shape.dims[0];
+    tn_cloud_call call = call_on(pipeline, cloud, options);
+    return keep_if_ok(pipeline->cloud_steps->run(&call, *result), result);
 }

@@ -1,11 +1,9 @@
 #include "tasks/task.h"
 #include "vision/instances.h"
 
-tenon_status tn_result_create(const tn_settings *settings, const tenon_image *image,
-                              tenon_result **result) {
+tenon_status tn_result_create(const tn_settings *settings, tn_extent size, tenon_result **result) {
     TN_TRY_ALLOC(*result = tn_new(tenon_result, 1));
-    tenon_status status = tenon_instances_create(tenon_image_width(image),
-                                                 tenon_image_height(image), &(*result)->instances);
+    tenon_status status = tenon_instances_create(size.width, size.height, &(*result)->instances);
     if (status != TENON_OK) {
         tn_free(*result);
         *result = NULL;
@@ -73,6 +71,22 @@ const tenon_tensor *tenon_result_matte(const tenon_result *result) {
 
 const tenon_tensor *tenon_result_label_map(const tenon_result *result) {
     return result->task == TENON_TASK_SEGMENT ? result->map : NULL;
+}
+
+const tenon_tensor *tenon_result_point_labels(const tenon_result *result) {
+    return result->task == TENON_TASK_SEGMENT3D ? result->map : NULL;
+}
+
+int64_t tenon_result_point_count(const tenon_result *result) {
+    return result->point_count;
+}
+
+int64_t tenon_result_dropped_pillars(const tenon_result *result) {
+    return result->dropped_pillars;
+}
+
+const char *tenon_result_warning(const tenon_result *result) {
+    return *result->warning.text ? result->warning.text : NULL;
 }
 
 const char *tenon_result_label(const tenon_result *result, int64_t class_index) {

@@ -35,9 +35,10 @@ tenon_status tenon_result_with_instances(const tenon_result *result,
     TN_TRY(check_like(result->instances, instances));
     tenon_result *made = tn_new(tenon_result, 1);
     TN_TRY_ALLOC(made);
-    *made = (tenon_result){.task = result->task,
-                           .labels = tn_labels_retain(result->labels),
-                           .map = tn_tensor_retain(result->map)};
+    *made = *result;
+    made->instances = NULL;
+    made->labels = tn_labels_retain(result->labels);
+    made->map = tn_tensor_retain(result->map);
     tenon_status status = tenon_instances_clone(instances, &made->instances);
     if (status == TENON_OK)
         *copy = made;

@@ -27,6 +27,22 @@ bool tn_is_side_input(const tenon_value *input);
 tenon_status tn_side_input_make(const tenon_value *input, tn_extent size,
                                 const tn_placement *placement, tenon_tensor **tensor);
 
+// What one run of a session gave. All zeros is none yet.
+typedef struct tn_outputs {
+    size_t count;
+    tn_model_output *items;
+    tenon_tensor **tensors; // Owns what the items point at.
+} tn_outputs;
+
+// Runs a session on a tensor for each of its inputs, in their order. The tensors of an earlier run
+// in `outputs` are reused. The caller releases `outputs`, also after a failure.
+tenon_status tn_outputs_run(tenon_session *session, tenon_tensor *const *inputs,
+                            const tenon_run_options *options, tn_outputs *outputs);
+void tn_outputs_release(tn_outputs *outputs);
+
+// Frees each, and leaves NULL in its place.
+void tn_tensors_release(tenon_tensor **tensors, size_t count);
+
 // What running the model on one image gave.
 typedef struct tn_inference {
     const tn_settings *settings;
@@ -47,16 +63,46 @@ typedef struct tn_task_steps {
 
 extern const tn_task_steps tn_classify_steps, tn_detect_steps, tn_matte_steps, tn_segment_steps;
 
+// One call of a pipeline on a cloud.
+typedef struct tn_cloud_call {
+    const tn_settings *settings;
+    const void *state; // What the task's `create` made.
+    tenon_session *session;
+    const tenon_run_options *options; // May be NULL.
+    tn_threads threads;
+    const tenon_cloud *cloud;
+} tn_cloud_call;
+
+// A task for clouds runs the session itself, since it may need to many times.
+typedef struct tn_cloud_steps {
+    // Checks the graph's inputs and outputs against the settings, and settles what those leave to
+    // it. The graph may still have cycles. `state` starts as NULL, and is freed also after a
+    // failure.
+    tenon_status (*create)(const tenon_graph *graph, tn_settings *settings, void **state);
+    // Makes the inputs of the session's first run, in its order. They start as NULL, and the caller
+    // frees them, also after a failure.
+    tenon_status (*make_inputs)(const tn_cloud_call *call, tenon_tensor **inputs);
+    // Fills a result that is empty.
+    tenon_status (*run)(const tn_cloud_call *call, tenon_result *result);
+    void (*free)(void *state);
+} tn_cloud_steps;
+
+extern const tn_cloud_steps tn_detect3d_steps, tn_segment3d_steps;
+
+// NULL for a task that takes images.
+const tn_cloud_steps *tn_cloud_steps_of(tenon_task task);
+
 struct tenon_result {
     tenon_task task;
     tenon_instances *instances;
     tn_labels *labels;
-    tenon_tensor *map; // The matte or the label map.
+    tenon_tensor *map; // The matte, the label map or the point labels.
+    int64_t point_count, dropped_pillars;
+    tn_phrase warning;
 };
 
-// A result whose instances have no fields yet.
-tenon_status tn_result_create(const tn_settings *settings, const tenon_image *image,
-                              tenon_result **result);
+// A result whose instances have no fields yet. A cloud's has a size of 0 by 0.
+tenon_status tn_result_create(const tn_settings *settings, tn_extent size, tenon_result **result);
 
 // Declares a field of a tensor's type and shape, and keeps a reference to the tensor.
 tenon_status tn_instances_add(tenon_instances *instances, const char *name,
