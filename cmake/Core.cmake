@@ -23,6 +23,11 @@ foreach(room IN LISTS TENON_CORE_ROOMS)
   endif()
 endforeach()
 
+# Which of two points is nearer must not depend on whether the processor fuses a multiply and an add.
+file(GLOB point_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/vision/points/*.c
+     ${PROJECT_SOURCE_DIR}/src/tasks/segment3d/*.c)
+set_source_files_properties(${point_sources} PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+
 include(cmake/Rules.cmake)
 include(cmake/Kernels.cmake)
 foreach(build IN LISTS TENON_KERNEL_BUILDS)

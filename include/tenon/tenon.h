@@ -22,6 +22,7 @@
 #include <tenon/onnx.h>
 #include <tenon/pack.h>
 #include <tenon/pipeline.h>
+#include <tenon/points.h>
 #include <tenon/recipe.h>
 #include <tenon/rules.h>
 #include <tenon/session.h>

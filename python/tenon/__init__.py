@@ -7,6 +7,7 @@ from ._instances import Instances
 from ._library import Error, lib, to_str
 from ._model import Model
 from ._pipeline import Pipeline
+from ._points import PointTree, subsample_points
 from ._result import Result
 from ._rules import Match, Operand, Rules
 from ._session import BackendInfo, Session, ValueInfo, backends
@@ -27,6 +28,7 @@ __all__ = [
     "Operand",
     "OutputCheck",
     "Pipeline",
+    "PointTree",
     "Result",
     "Rules",
     "Session",
@@ -39,6 +41,7 @@ __all__ = [
     "backends",
     "load_image",
     "save_image",
+    "subsample_points",
 ]
 
 __version__: str = to_str(lib.tenon_version())
