@@ -128,7 +128,8 @@ workloads: build/workloads/exported
 
 build/workloads/torchscript/exported: EXPORTER = --exporter torchscript
 build/workloads/exported build/workloads/torchscript/exported: \
-    requirements/torch.txt bench/export.py bench/workloads.py $(wildcard bench/models/*.py)
+    requirements/torch.txt bench/export.py bench/workloads.py $(wildcard bench/models/*.py) \
+    examples/point_clouds/pointpillars.py
 	@$(PACKAGES) python
 	@$(ENV) torch
 	@build/env/torch/bin/python -m bench.export $(@D) $(EXPORTER)

@@ -16,6 +16,12 @@ EXPORTERS: dict[str, dict[str, object]] = {
 }
 
 
+def silence_exporters() -> None:
+    """They remark at length on PyTorch's own internals."""
+    warnings.simplefilter("ignore")
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+
+
 def export(workload: Workload, path: Path, exporter: str) -> None:
     network, sample = workload.build()
     np.savez_compressed(path.with_suffix(".npz"), input=sample.numpy())
@@ -37,9 +43,7 @@ def main() -> None:
         "--exporter", choices=EXPORTERS, default="dynamo", help="default: dynamo, as in PyTorch"
     )
     arguments = parser.parse_args()
-    # The exporters remark at length on PyTorch's own internals.
-    warnings.simplefilter("ignore")
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    silence_exporters()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     for name in arguments.workloads:
         path = arguments.folder / f"{name}.onnx"

@@ -7,8 +7,9 @@ import torch
 from torch import Tensor, nn
 from torchvision import models
 
+from examples.point_clouds import pointpillars
+
 from .models.modnet import MODNet
-from .models.pointpillars import PointPillars
 from .models.vit import VisionTransformer
 from .models.yolov7 import YOLOv7Tiny
 
@@ -39,12 +40,12 @@ class Workload:
         torch.manual_seed(0)
         network = self.network()
         with torch.no_grad():
-            _draw_weights(network)
-            _calibrate(network, torch.cat([self.sample(), self.sample()]))
+            draw_weights(network)
+            calibrate(network, torch.cat([self.sample(), self.sample()]))
         return network.eval(), self.sample()
 
 
-def _draw_weights(network: nn.Module) -> None:
+def draw_weights(network: nn.Module) -> None:
     """Gives each layer a gain near 1, and no scale or bias that an exporter could drop or share."""
     for layer in network.modules():
         if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d | nn.Linear):
@@ -54,21 +55,21 @@ def _draw_weights(network: nn.Module) -> None:
         elif isinstance(layer, nn.LayerNorm):
             layer.weight.uniform_(0.7, 1.3)
             layer.bias.normal_(0, 0.1)
-        elif isinstance(layer, nn.BatchNorm2d):
+        elif isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
             # With biases around zero, a deep random network is chaotic: unlike a trained one, it
             # multiplies rounding error at every layer.
             layer.weight.uniform_(0.5, 1.0)
             layer.bias.normal_(0.4, 0.2)
 
 
-def _calibrate(network: nn.Module, batch: Tensor) -> None:
+def calibrate(network: nn.Module, *batch: object) -> None:
     """Sets BatchNorm's statistics to the batch's, so activations neither vanish nor explode."""
     network.eval()
     for layer in network.modules():
-        if isinstance(layer, nn.BatchNorm2d):
+        if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
             layer.momentum = 1.0
             layer.train()
-    network(batch)
+    network(*batch)
 
 
 WORKLOADS = {
@@ -79,6 +80,6 @@ WORKLOADS = {
     "modnet": Workload(MODNet, lambda: (photo(480, 640) / 2).clamp(-1, 1)),
     "yolov7_tiny": Workload(YOLOv7Tiny, lambda: (photo(640, 640) / 4 + 0.5).clamp(0, 1)),
     "pointpillars": Workload(
-        PointPillars, lambda: pillars(496, 432), ("classes", "boxes", "directions")
+        pointpillars.Backbone, lambda: pillars(496, 432), ("classes", "boxes", "directions")
     ),
 }

@@ -1,0 +1,1 @@
+"""The point-cloud benchmarks: their scans, networks and scripts."""

@@ -1,0 +1,1 @@
+"""Three networks for point clouds, with the parameter names of Open3D-ML's checkpoints."""
