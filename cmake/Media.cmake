@@ -2,6 +2,7 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(IMAGING REQUIRED IMPORTED_TARGET libjpeg libpng libwebp libwebpdemux cairo)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(LZF REQUIRED IMPORTED_TARGET liblzf)
 
 # libtenon hides these helpers, so each of them gets a hidden copy of its own.
 add_library(tenon_helpers OBJECT src/base/arena.c src/base/array.c src/base/file.c
@@ -15,7 +16,7 @@ set_target_properties(tenon_media PROPERTIES
   OUTPUT_NAME tenon-media VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 target_link_libraries(tenon_media
   PUBLIC tenon
-  PRIVATE tenon_helpers PkgConfig::IMAGING PkgConfig::JANSSON Threads::Threads m
+  PRIVATE tenon_helpers PkgConfig::IMAGING PkgConfig::JANSSON PkgConfig::LZF Threads::Threads m
           ${CMAKE_DL_LIBS})
 
 # libtenon-media looks for the module beside itself, when a video is first opened.

@@ -8,8 +8,9 @@ import sys
 
 NOT_BUILT = """\
 tenon: only the Python library was built, because the command could not be.
-It needs pkg-config and the headers of libjpeg, libpng, libwebp, cairo and Jansson. With apt:
-    sudo apt-get install pkg-config libjpeg-dev libpng-dev libwebp-dev libcairo2-dev libjansson-dev
+It needs pkg-config and the headers of libjpeg, libpng, libwebp, cairo, Jansson and liblzf:
+    sudo apt-get install pkg-config libjpeg-dev libpng-dev libwebp-dev libcairo2-dev \\
+        libjansson-dev liblzf-dev
 Then install the package again, with pip's --force-reinstall and --no-cache-dir."""
 
 if __name__ == "__main__":

@@ -28,6 +28,7 @@ group_build() {
     need libwebp-dev has_library libwebpdemux
     need libcairo2-dev has_library cairo
     need libjansson-dev has_library jansson
+    need liblzf-dev has_library liblzf
     # The rest builds without these, so they are asked for only where they can be installed.
     if can_install >/dev/null; then
         group_video

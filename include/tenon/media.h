@@ -2,6 +2,7 @@
 #ifndef TENON_MEDIA_H
 #define TENON_MEDIA_H
 
+#include <tenon/cloud_files.h>
 #include <tenon/pipeline.h>
 #include <tenon/view.h>
 

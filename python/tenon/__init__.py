@@ -1,5 +1,6 @@
 """Tenon edits and runs ONNX vision models. This package is a thin layer over its C library."""
 
+from ._cloud import read_points
 from ._edit import EditReport, EditWarning
 from ._graph import Graph, Node, Value
 from ._image import load_image, save_image
@@ -40,6 +41,7 @@ __all__ = [
     "__version__",
     "backends",
     "load_image",
+    "read_points",
     "save_image",
     "subsample_points",
 ]

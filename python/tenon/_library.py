@@ -90,6 +90,14 @@ def default_options(struct: str) -> CData:
     return options
 
 
+def media_options(struct: str) -> CData:
+    """The same, for a struct of libtenon-media's."""
+    initialise = getattr(media(), f"{struct}_init")
+    options = ffi.new(f"{struct} *")
+    initialise(options, ffi.sizeof(struct))
+    return options
+
+
 def listed(item: Callable[[int], CData]) -> list[CData]:
     """What `item` gives for 0, 1 and so on, until it gives NULL."""
     items: list[CData] = []

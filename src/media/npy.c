@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "media/npy_layout.h"
 
 #define MAGIC "\x93NUMPY"
 #define SPACES " \t\n"
@@ -19,13 +20,6 @@ static const struct {
     {"i8", TENON_INT64}, {"f2", TENON_FLOAT16}, {"f4", TENON_FLOAT32}, {"f8", TENON_FLOAT64},
 };
 
-typedef struct layout {
-    tenon_dtype dtype;
-    bool big_endian, fortran_order;
-    size_t rank;
-    int64_t dims[TENON_MAX_RANK];
-} layout;
-
 static tenon_status bad_header(const char *key) {
     return tn_fail(TENON_ERROR_FORMAT, "its header has no valid '%s'", key);
 }
@@ -39,25 +33,42 @@ static const char *value_of(const char *header, const char *key) {
     return at + strspn(at, "'\":" SPACES);
 }
 
-static tenon_status parse_type(const char *header, layout *found) {
+tenon_dtype tn_npy_dtype(const char *description, size_t length) {
+    size_t start = length == 3 && strchr("<>|=", *description);
+    for (size_t i = 0; length == start + 2 && i < TN_COUNT_OF(types); i++)
+        if (memcmp(description + start, types[i].code, 2) == 0)
+            return types[i].dtype;
+    return TENON_DTYPE_UNKNOWN;
+}
+
+// Blanks the list of fields out of `header`, where their names could pass for keys.
+static tenon_status set_records_aside(char *header, const uint8_t *in_file, tn_npy_layout *found) {
+    size_t start = (size_t)(value_of(header, "descr") - header);
+    const char *end = strrchr(header + start, ']');
+    if (!end)
+        return bad_header("descr");
+    found->records = in_file + start;
+    found->records_length = (size_t)(end + 1 - header) - start;
+    memset(header + start, ' ', found->records_length);
+    return TENON_OK;
+}
+
+static tenon_status parse_type(char *header, const uint8_t *in_file, tn_npy_layout *found) {
     const char *descr = value_of(header, "descr");
+    if (*descr == '[')
+        return set_records_aside(header, in_file, found);
     int length = (int)tn_min((int64_t)strcspn(descr, "'\""), 20);
     if (!length)
         return bad_header("descr");
     found->big_endian = *descr == '>';
-    const char *code = descr + (strchr("<>|=", *descr) != NULL);
-    for (size_t i = 0; code + 2 == descr + length && i < TN_COUNT_OF(types); i++)
-        if (memcmp(code, types[i].code, 2) == 0)
-            found->dtype = types[i].dtype;
+    found->dtype = tn_npy_dtype(descr, length);
     if (found->dtype != TENON_DTYPE_UNKNOWN)
         return TENON_OK;
-    if (*descr == '[')
-        return tn_unsupported("it holds records; save booleans, integers or floats");
     return tn_unsupported("it holds elements of type '%.*s'; save booleans, integers or floats",
                           length, descr);
 }
 
-static tenon_status parse_shape(const char *header, layout *found) {
+static tenon_status parse_shape(const char *header, tn_npy_layout *found) {
     const char *at = value_of(header, "shape");
     if (*at != '(')
         return bad_header("shape");
@@ -73,40 +84,41 @@ static tenon_status parse_shape(const char *header, layout *found) {
     return TENON_OK;
 }
 
-static tenon_status parse_header(const uint8_t *bytes, size_t size, layout *found) {
+static tenon_status parse_header(const uint8_t *bytes, size_t size, tn_npy_layout *found) {
     TN_SCOPED char *header = tn_new(char, size + 1);
     TN_TRY_ALLOC(header);
     memcpy(header, bytes, size);
+    TN_TRY(parse_type(header, bytes, found));
     const char *order = value_of(header, "fortran_order");
     found->fortran_order = strncmp(order, "True", 4) == 0;
     if (!found->fortran_order && strncmp(order, "False", 5) != 0)
         return bad_header("fortran_order");
-    TN_TRY(parse_type(header, found));
     return parse_shape(header, found);
 }
 
-static tenon_status read_layout(const tn_blob *file, layout *found, size_t *data_at) {
-    if (!file->size)
+tenon_status tn_npy_read_layout(const uint8_t *bytes, size_t size, tn_npy_layout *found) {
+    *found = (tn_npy_layout){0};
+    if (!size)
         return tn_fail(TENON_ERROR_FORMAT, "the file is empty");
-    if (file->size >= 4 && memcmp(file->data, "PK\3\4", 4) == 0)
+    if (size >= 4 && memcmp(bytes, "PK\3\4", 4) == 0)
         return tn_fail(TENON_ERROR_FORMAT, "this is an archive, such as .npz; save each array by "
                                            "itself with numpy.save");
-    if (file->size < LENGTH_AT || memcmp(file->data, MAGIC, VERSION_AT) != 0)
+    if (size < LENGTH_AT || memcmp(bytes, MAGIC, VERSION_AT) != 0)
         return tn_fail(TENON_ERROR_FORMAT, "this is not a .npy file; write one with numpy.save");
-    int version = file->data[VERSION_AT];
+    int version = bytes[VERSION_AT];
     if (version < 1 || version > 3)
         return tn_unsupported("it is in version %d of the .npy format; 1 to 3 are known", version);
     size_t header_at = LENGTH_AT + (version == 1 ? 2 : 4), header_size = 0;
-    for (size_t i = header_at; i <= file->size && i > LENGTH_AT; i--)
-        header_size = header_size << 8 | file->data[i - 1];
-    *data_at = header_at + header_size;
-    if (*data_at > file->size)
+    for (size_t i = header_at; i <= size && i > LENGTH_AT; i--)
+        header_size = header_size << 8 | bytes[i - 1];
+    found->data_at = header_at + header_size;
+    if (found->data_at > size)
         return tn_fail(TENON_ERROR_FORMAT, "the file is truncated within its header");
-    return parse_header(file->data + header_at, header_size, found);
+    return parse_header(bytes + header_at, header_size, found);
 }
 
 // Where Fortran order, in which the first axis is the fastest, puts row-major element `index`.
-static size_t fortran_position(const layout *from, size_t index) {
+static size_t fortran_position(const tn_npy_layout *from, size_t index) {
     size_t position = 0;
     for (size_t axis = from->rank; axis-- > 0;) {
         size_t length = (size_t)from->dims[axis];
@@ -116,7 +128,7 @@ static size_t fortran_position(const layout *from, size_t index) {
     return position;
 }
 
-static void copy_elements(const layout *from, const uint8_t *data, tenon_tensor *tensor) {
+static void copy_elements(const tn_npy_layout *from, const uint8_t *data, tenon_tensor *tensor) {
     uint8_t *to = tenon_tensor_mutable_data(tensor);
     if (!from->big_endian && !from->fortran_order) {
         tn_copy(to, data, tenon_tensor_bytes(tensor));
@@ -131,20 +143,26 @@ static void copy_elements(const layout *from, const uint8_t *data, tenon_tensor 
     }
 }
 
-static tenon_status decode(const tn_blob *file, tenon_tensor **tensor) {
-    layout found = {0};
-    size_t data_at;
-    TN_TRY(read_layout(file, &found, &data_at));
-    size_t bytes = tenon_dtype_size(found.dtype);
-    for (size_t axis = 0; axis < found.rank; axis++)
-        bytes = tn_size_mul(bytes, (size_t)found.dims[axis]);
-    if (bytes > file->size - data_at)
+tenon_status tn_npy_read_elements(const uint8_t *bytes, size_t size, const tn_npy_layout *found,
+                                  tenon_tensor **tensor) {
+    if (found->records)
+        return tn_unsupported("it holds records; save booleans, integers or floats");
+    size_t needed = tenon_dtype_size(found->dtype), held = size - found->data_at;
+    for (size_t axis = 0; axis < found->rank; axis++)
+        needed = tn_size_mul(needed, (size_t)found->dims[axis]);
+    if (needed > held)
         return tn_fail(TENON_ERROR_FORMAT,
                        "the file is truncated: its shape needs %zu bytes of data, but it has %zu",
-                       bytes, file->size - data_at);
-    TN_TRY(tenon_tensor_create(found.dtype, found.rank, found.dims, tensor));
-    copy_elements(&found, file->data + data_at, *tensor);
+                       needed, held);
+    TN_TRY(tenon_tensor_create(found->dtype, found->rank, found->dims, tensor));
+    copy_elements(found, bytes + found->data_at, *tensor);
     return TENON_OK;
+}
+
+static tenon_status decode(const tn_blob *file, tenon_tensor **tensor) {
+    tn_npy_layout found;
+    TN_TRY(tn_npy_read_layout(file->data, file->size, &found));
+    return tn_npy_read_elements(file->data, file->size, &found, tensor);
 }
 
 tenon_status tenon_npy_load(const char *path, tenon_tensor **tensor) {

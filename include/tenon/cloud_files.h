@@ -1,0 +1,34 @@
+// libtenon-media: point clouds in files and in pictures. docs/point-files.md has the details.
+#ifndef TENON_CLOUD_FILES_H
+#define TENON_CLOUD_FILES_H
+
+#include <tenon/cloud.h>
+#include <tenon/pipeline.h>
+
+TENON_BEGIN_DECLS
+
+typedef struct tenon_cloud_load_options {
+    size_t size;
+    // Names the columns of a file that does not name its own, as in "x,y,z,intensity,ring": a
+    // plain .npy array, or float32 with no header. Other files ignore it.
+    const char *fields;
+} tenon_cloud_load_options;
+
+TENON_API void tenon_cloud_load_options_init(tenon_cloud_load_options *options, size_t size);
+
+// Reads a PLY, PCD or .npy file, told apart by content, or a KITTI or nuScenes .bin file. Each
+// stored point is a row, finite or not. A file that is damaged or cut short is TENON_ERROR_FORMAT,
+// found before memory is taken for the points that it promises. `options` may be NULL.
+TENON_API tenon_status tenon_cloud_load(const char *path, const tenon_cloud_load_options *options,
+                                        tenon_cloud **cloud);
+
+// The same, for a file's bytes in memory. Those of a .bin file need the option `fields`.
+TENON_API tenon_status tenon_cloud_decode(const void *bytes, size_t size,
+                                          const tenon_cloud_load_options *options,
+                                          tenon_cloud **cloud);
+
+// Whether a path ends in .bin, .ply, .pcd or .npy, in any case.
+TENON_API bool tenon_cloud_has_extension(const char *path);
+
+TENON_END_DECLS
+#endif
