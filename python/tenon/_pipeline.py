@@ -1,44 +1,16 @@
 """A model with the code around it."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
-from . import _image, _recipe, _tensor
+from . import _cloud, _image, _recipe, _tensor
 from ._image import ImageSource
-from ._library import (
-    CData,
-    Error,
-    StrPath,
-    check,
-    ffi,
-    lib,
-    make,
-    media,
-    path_c,
-    required_c,
-    to_str,
-)
+from ._library import Error, StrPath, check, ffi, lib, make, to_str
 from ._model import Model, ModelSource
 from ._result import Result, task_name
 from ._session import compile_model
-
-
-def _cloud(points: Any, fields: Sequence[str] | None) -> CData:
-    if isinstance(points, str | os.PathLike):
-        if fields is not None:
-            raise Error("fields names an array's columns; a file names its own")
-        return make("cloud", media().tenon_cloud_load, path_c(points))
-    tensor = _tensor.borrow(points, "the points")
-    if fields is None:
-        return make("cloud", lib.tenon_cloud_create, tensor, ffi.NULL)
-    names = [required_c(name, "a field's name") for name in fields]
-    if lib.tenon_tensor_rank(tensor) == 2 and len(names) != lib.tenon_tensor_dims(tensor)[1]:
-        columns = lib.tenon_tensor_dims(tensor)[1]
-        raise Error(f"fields has {len(names)} names, but the points have {columns} columns")
-    return make("cloud", lib.tenon_cloud_create, tensor, names)
 
 
 class Pipeline:
@@ -102,7 +74,7 @@ class Pipeline:
         """
         given: Any = image
         if lib.tenon_task_takes_clouds(lib.tenon_pipeline_task(self._pipeline)):
-            run, source = lib.tenon_pipeline_run_cloud, _cloud(given, fields)
+            run, source = lib.tenon_pipeline_run_cloud, _cloud.borrow(given, fields)
         elif fields is not None:
             raise Error(f"the task '{self.task}' takes an image, and only a point cloud has fields")
         else:
@@ -121,7 +93,11 @@ class Pipeline:
         """The inputs that a call would feed the model: for its first patch, if it takes several."""
         session = lib.tenon_pipeline_session(self._pipeline)
         slots = ffi.new("tenon_tensor *[]", lib.tenon_session_input_count(session))
-        check(lib.tenon_pipeline_preprocess_cloud(self._pipeline, _cloud(points, fields), slots))
+        check(
+            lib.tenon_pipeline_preprocess_cloud(
+                self._pipeline, _cloud.borrow(points, fields), slots
+            )
+        )
         tensors = [_tensor.own(slot) for slot in slots]
         values = [lib.tenon_session_input(session, index) for index in range(len(tensors))]
         return {
