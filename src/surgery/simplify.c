@@ -78,6 +78,10 @@ static tenon_status merge_chains(tn_editing *editing) {
     return sweep(editing, tn_chain_visitor);
 }
 
+static tenon_status gather_rows(tn_editing *editing) {
+    return sweep(editing, tn_gather_visitor);
+}
+
 static tenon_status fuse_arithmetic(tn_editing *editing) {
     return sweep(editing, tn_arithmetic_visitor);
 }
@@ -97,9 +101,13 @@ tenon_status tenon_model_simplify(const tenon_model *model,
                                   const tenon_edit_options *options, tenon_model **edited,
                                   tenon_edit_report **report) {
     static const tn_edit_pass passes[] = {
-        {"settle-inputs", settle_inputs},       {"fold", fold},
-        {"remove-idle", remove_idle},           {"merge-chains", merge_chains},
-        {"fuse-arithmetic", fuse_arithmetic},   {"fuse-convolution", fuse_convolutions},
+        {"settle-inputs", settle_inputs},
+        {"fold", fold},
+        {"remove-idle", remove_idle},
+        {"merge-chains", merge_chains},
+        {"gather-rows", gather_rows},
+        {"fuse-arithmetic", fuse_arithmetic},
+        {"fuse-convolution", fuse_convolutions},
         {"merge-duplicates", merge_duplicates},
     };
     tenon_simplify_options settings = {0};

@@ -21,6 +21,9 @@ tn_typed_visitor tn_chain_visitor;
 // Takes constant arithmetic into the product or the arithmetic before it.
 tn_typed_visitor tn_arithmetic_visitor;
 
+// Turns a GatherElements of expanded operands into a Gather of rows.
+tn_typed_visitor tn_gather_visitor;
+
 // Keeps one of each set of equal constants, and of equal nodes.
 tenon_status tn_merge_duplicates(tenon_model *model);
 
