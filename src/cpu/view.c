@@ -132,6 +132,14 @@ tn_view tn_view_broadcast(const tn_view *view, const tn_shape *shape) {
     return wide;
 }
 
+tn_view tn_view_without_repeats(const tn_view *view) {
+    tn_view distinct = *view;
+    for (int axis = 0; axis < view->shape.rank; axis++)
+        if (view->strides[axis] == 0)
+            distinct.shape.dims[axis] = 1;
+    return distinct;
+}
+
 // A reshape maps the shortest runs of axes that have equal products onto each other. This moves
 // `ends` past the next such pair of runs, and says whether there was one.
 static bool next_runs(const tn_shape *from, const tn_shape *to, int ends[2]) {
@@ -181,4 +189,16 @@ tn_order tn_order_for_reshape(const tn_view *view, const tn_shape *shape) {
             keys[axis] = key;
     }
     return order_by(view->shape.rank, keys);
+}
+
+tn_walk tn_walk_over(const tn_view *views, int count) {
+    tn_order order = tn_order_of(&views[0]);
+    tn_walk walk = tn_walk_start();
+    for (int i = 0; i < order.rank; i++) {
+        tn_walk_axis axis = {views[0].shape.dims[order.axes[i]]};
+        for (int j = 0; j < count; j++)
+            axis.strides[j] = views[j].strides[order.axes[i]];
+        tn_walk_add(&walk, axis);
+    }
+    return walk;
 }

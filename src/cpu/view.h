@@ -5,6 +5,7 @@
 #ifndef TN_CPU_VIEW_H
 #define TN_CPU_VIEW_H
 
+#include "base/walk.h"
 #include "graph/tensor.h"
 
 typedef struct tn_view {
@@ -75,10 +76,16 @@ tn_view tn_view_with_unit_axis(const tn_view *view, int axis);
 tn_view tn_view_transpose(const tn_view *view, const int *axes);
 tn_view tn_view_broadcast(const tn_view *view, const tn_shape *shape);
 
+// The axes along which it repeats get length 1.
+tn_view tn_view_without_repeats(const tn_view *view);
+
 // The same elements under another shape, if strides can say that. The view is not empty.
 bool tn_view_reshape(const tn_view *view, const tn_shape *shape, tn_view *reshaped);
 
 // The order nearest the view's own in which a dense copy could be reshaped to `shape`.
 tn_order tn_order_for_reshape(const tn_view *view, const tn_shape *shape);
+
+// The views have one shape. The walk follows the order of the first.
+tn_walk tn_walk_over(const tn_view *views, int count);
 
 #endif

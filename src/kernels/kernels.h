@@ -97,6 +97,7 @@ typedef struct tn_winograd {
     int64_t pad_top, pad_left; // For the input.
     const float *zeros;        // For the input: `channels` of them.
     tn_epilogue epilogue;      // For the output.
+    const int32_t *chosen;     // If set, tile i stands for tile chosen[i].
 } tn_winograd;
 
 // ---- Sliding windows over channels-last images

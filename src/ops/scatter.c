@@ -28,7 +28,8 @@ static tenon_status start_scatter(const tn_call *call, scatter *s) {
     int how;
     TN_TRY(read_reduction(call->node, &how));
     *s = (scatter){(tn_update)how, call->outputs[0], call->inputs[2]};
-    return tn_run_copy(call);
+    bool in_place = call->inputs[0]->data == s->output->data;
+    return in_place ? TENON_OK : tn_run_copy(call);
 }
 
 static void apply_updates(void *context, int64_t offset, int64_t at, int64_t count) {

@@ -79,6 +79,10 @@ static tenon_status fold_or_bypass(tenon_node *node, size_t growth_bytes) {
         TN_TRY(tenon_value_replace(tn_output(node, 0), tn_input(node, 0)));
         return tenon_node_remove(node);
     }
+    bool fills = tn_node_is(node, "ConstantOfShape") || tn_node_is(node, "Expand");
+    if (fills && tn_output(node, 0)->type.dtype == TENON_FLOAT32 &&
+        tn_is_canvas(tn_output(node, 0)))
+        return TENON_OK; // The scatter would have to copy it anyway.
     size_t most_bytes = tn_node_is(node, "Constant") ? SIZE_MAX : growth_bytes;
     for (size_t i = 0; i < node->inputs.count; i++)
         if (tn_constant_input(node, i))

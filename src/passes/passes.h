@@ -33,6 +33,11 @@ size_t tn_output_bytes(const tenon_node *node);
 // results take no more than `most_bytes`.
 tenon_status tn_fold_node(tenon_node *node, size_t most_bytes);
 
+// Whether a scatter writes into `value`, and whether `value` is what a scatter into zeros gave.
+// Both look past operators that move data, some of which mix other data in, so they are only hints.
+bool tn_is_canvas(const tenon_value *value);
+bool tn_is_scattered_into_zeros(const tenon_value *value);
+
 // Folds into a convolution the zero padding before it, and the BatchNormalization and per-channel
 // arithmetic after it. Needs inferred types.
 tenon_status tn_fuse_into_convolutions(tenon_model *model);
@@ -68,6 +73,9 @@ tenon_status tn_unfuse_onnxruntime_ops(tenon_model *model, size_t *count);
 // Turns the spelled-out forms of Swish, HardSwish, Gelu and LayerNormalization into those
 // operators.
 tenon_status tn_recognise_composites(tenon_model *model);
+
+// Has each scatter into stored zeros fill them itself, so that they need no memory of their own.
+tenon_status tn_unfold_canvases(tenon_model *model);
 
 // Has float16 and bfloat16 nodes compute in float32. Inputs and outputs keep their types.
 tenon_status tn_widen_to_float32(tenon_model *model);

@@ -94,7 +94,11 @@ static tenon_status plan_direct(tn_planner *p, tn_convolution *conv) {
     TN_TRY(fuse_and_place(p, conv));
     bool pointwise = conv->axes[0].kernel * conv->axes[1].kernel * width->kernel == 1;
     const char *kernel = by_rows ? "direct by rows" : pointwise ? "pointwise" : "direct";
-    return tn_plan_product(p, kernel, &shape, &conv->input, &packed, &conv->fusion, 1);
+    if (by_rows || !tn_has_background(p, conv))
+        return tn_plan_product(p, kernel, &shape, &conv->input, &packed, &conv->fusion, 1);
+    TN_TRY(tn_plan_selection(p, conv, 1));
+    TN_TRY(tn_plan_product(p, "sparse direct", &shape, &conv->input, &packed, &conv->fusion, 1));
+    return tn_plan_background(p, conv, 1);
 }
 
 // With several filters for each channel, a copy that repeats the channels has one for each.

@@ -174,7 +174,8 @@ tenon_status tn_fuse_epilogue(tn_planner *p, int axis, tn_fusion *fusion) {
 
 tn_sink tn_plan_sink(tn_planner *p, const tn_fusion *fusion, int axis) {
     tn_sink sink = {tn_plan_ref(p, &fusion->output), tn_plan_ref(p, &fusion->bias),
-                    tn_plan_ref(p, &fusion->residual), tn_view_row_stride(&fusion->output, axis)};
+                    tn_plan_ref(p, &fusion->residual), tn_plan_ref(p, &fusion->selection),
+                    tn_view_row_stride(&fusion->output, axis)};
     sink.epilogue.activation = fusion->activation;
     sink.epilogue.residual_last = fusion->residual_last;
     if (fusion->residual.buffer)

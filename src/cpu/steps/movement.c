@@ -71,6 +71,17 @@ tenon_status tn_plan_expand(tn_planner *p) {
     return give(p, tn_view_broadcast(&view, &p->output->shape));
 }
 
+tenon_status tn_plan_fill(tn_planner *p) {
+    const tenon_tensor *given = tenon_node_tensor(p->node, "value");
+    int64_t *filler = tn_arena_new(&p->plan->arena, int64_t, 1);
+    TN_TRY_ALLOC(filler);
+    if (given)
+        memcpy(filler, given->data, given->bytes);
+    tn_view view;
+    TN_TRY(tn_plan_constant(p, p->output->dtype, &(tn_shape){0}, filler, &view));
+    return give(p, tn_view_broadcast(&view, &p->output->shape));
+}
+
 // The parts that were written in place need no copy.
 tenon_status tn_plan_concat(tn_planner *p) {
     size_t largest = 0;

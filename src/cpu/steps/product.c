@@ -68,16 +68,24 @@ static void point_at_taps(const product_step *s, const float *input, int64_t ima
     }
 }
 
-static void fill_tables(const product_step *s, const float *input, int64_t first, int64_t count,
-                        const float **table, int64_t *targets) {
-    const tn_product_axis *axes = s->shape.axes;
-    int64_t at[3], image = first;
+// Splits a row's number into its position, and returns its image.
+static int64_t locate_row(const tn_product_axis *axes, int64_t row, int64_t at[3]) {
     for (int axis = 2; axis >= 0; axis--) {
-        at[axis] = image % axes[axis].count;
-        image /= axes[axis].count;
+        at[axis] = row % axes[axis].count;
+        row /= axes[axis].count;
     }
+    return row;
+}
+
+// The rows are `count` from `first` on, of all there are or of those selected.
+static void fill_tables(const product_step *s, const float *input, const tn_selection *selection,
+                        int64_t first, int64_t count, const float **table, int64_t *targets) {
+    const tn_product_axis *axes = s->shape.axes;
+    int64_t at[3], image = locate_row(axes, first, at);
     for (int64_t row = 0; row < count; row++) {
         int64_t in_tile = row % TN_TILE_ROWS;
+        if (selection)
+            image = locate_row(axes, selection->items[first + row], at);
         if (s->gathers)
             point_at_taps(s, input, image, at, table + (row - in_tile) * s->taps + in_tile);
         targets[row] = image;
@@ -101,7 +109,11 @@ static void run_product(const void *job, int64_t index, int thread) {
     const float *input = tn_at(frame, s->input), *packed = tn_at(frame, s->packed);
     int64_t *targets = tn_scratch(frame, thread);
     const float **table = (const float **)(targets + s->block_rows);
-    tn_product product = {.rows = tn_min(s->block_rows, s->rows - first),
+    const tn_selection *selection = tn_at(frame, s->sink.selection);
+    int64_t rows = selection ? selection->count : s->rows;
+    if (first >= rows)
+        return;
+    tn_product product = {.rows = tn_min(s->block_rows, rows - first),
                           .taps = s->taps,
                           .depth = s->shape.depth,
                           .a_stride = s->input_stride,
@@ -111,7 +123,7 @@ static void run_product(const void *job, int64_t index, int thread) {
                           .c_stride = s->sink.output_stride,
                           .c_rows = s->scatters ? targets : NULL};
     if (s->gathers || s->scatters)
-        fill_tables(s, input, first, product.rows, table, targets);
+        fill_tables(s, input, selection, first, product.rows, table, targets);
     int64_t per_group = s->panels / s->shape.groups, depth = s->taps * s->shape.depth;
     int64_t group_floats = tn_round_up(s->shape.columns, kernels->lanes) * depth;
     for (int64_t end = tn_min(panel + s->panels_per_task, s->panels); panel < end; panel++) {
@@ -169,6 +181,7 @@ tenon_status tn_plan_product(tn_planner *p, const char *kernel, const tn_product
     s->sink = tn_plan_sink(p, fusion, axis);
     s->rows = shape->batch;
     s->taps = 1;
+    s->gathers = s->scatters = fusion->selection.buffer;
     for (const tn_product_axis *a = shape->axes; a < shape->axes + 3; a++) {
         s->rows *= a->count;
         s->taps *= a->taps;

@@ -30,7 +30,8 @@ static bool has_work(const tn_planner *p) {
     return false;
 }
 
-tenon_status tn_plan_reference(tn_planner *p) {
+// If `updated` is given, it is both the first input and the first output.
+static tenon_status plan_call(tn_planner *p, const tn_view *updated) {
     const tenon_node *node = p->node;
     bool works = has_work(p); // If not, as for a RoiAlign of no regions, no input is laid out.
     size_t inputs = node->inputs.count, count = inputs + node->outputs.count;
@@ -43,8 +44,11 @@ tenon_status tn_plan_reference(tn_planner *p) {
         if (!value || (i < inputs && !works))
             continue;
         memcpy(&headers[i], &tn_fact_of(p, value)->header, sizeof *headers);
-        TN_TRY((i < inputs ? tn_plan_read_as : tn_plan_write)(
-            p, value, tn_row_major(headers[i].shape.rank), &views[i]));
+        if (updated && (i == 0 || i == inputs))
+            views[i] = *updated;
+        else
+            TN_TRY((i < inputs ? tn_plan_read_as : tn_plan_write)(
+                p, value, tn_row_major(headers[i].shape.rank), &views[i]));
     }
     if (!works)
         return TENON_OK;
@@ -56,4 +60,17 @@ tenon_status tn_plan_reference(tn_planner *p) {
         refs[i] = tn_plan_ref(p, &views[i]);
     tn_plan_need_scratch(p, count * (sizeof(tenon_tensor) + sizeof(tenon_tensor *)));
     return TENON_OK;
+}
+
+tenon_status tn_plan_reference(tn_planner *p) {
+    return plan_call(p, NULL);
+}
+
+// Updates must be applied in order, but the threads can share the copy that they go into.
+tenon_status tn_plan_scatter(tn_planner *p) {
+    tn_view data, output;
+    TN_TRY(tn_plan_read(p, tn_input(p->node, 0), &data));
+    TN_TRY(tn_plan_write(p, tn_output(p->node, 0), tn_row_major(data.shape.rank), &output));
+    TN_TRY(tn_plan_copy(p, &output, &data));
+    return plan_call(p, &output);
 }

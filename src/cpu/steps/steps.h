@@ -25,7 +25,8 @@ tn_node_planner tn_plan_softmax, tn_plan_layer_norm, tn_plan_instance_norm, tn_p
 tn_node_planner tn_plan_reduce, tn_plan_arg_reduce, tn_plan_resize, tn_plan_roi_align,
     tn_plan_is_nan;
 tn_node_planner tn_plan_reshape, tn_plan_transpose, tn_plan_slice, tn_plan_split, tn_plan_expand;
-tn_node_planner tn_plan_concat, tn_plan_tile, tn_plan_blocks, tn_plan_pad, tn_plan_gather;
+tn_node_planner tn_plan_concat, tn_plan_tile, tn_plan_blocks, tn_plan_pad, tn_plan_fill;
+tn_node_planner tn_plan_gather, tn_plan_gather_elements, tn_plan_gather_nd, tn_plan_scatter;
 
 // Gives `view` as the current node's output, under that one's shape. It is copied if it must be.
 tenon_status tn_plan_give_reshaped(tn_planner *planner, tn_view view);
@@ -70,10 +71,18 @@ bool tn_activation_of(const tenon_node *node, tn_inputs inputs, size_t operand,
 // `*result` on to the last.
 tenon_status tn_fuse_chain(tn_planner *planner, const tenon_value **result, tn_chain *chain);
 
+// The parts of its output that a step is to compute in this run, by their numbers.
+typedef struct tn_selection {
+    int32_t count;
+    int32_t sample; // A pixel among them that is like all the others' pixels; -1 if there are none.
+    int32_t items[];
+} tn_selection;
+
 // What a step takes over from the nodes after it. A view whose buffer is 0 is absent.
 typedef struct tn_fusion {
     const tenon_value *result; // What the step then computes.
     tn_view bias, residual, output;
+    tn_view selection; // Without one, it computes all.
     bool residual_last;
     tn_activation activation;
 } tn_fusion;
@@ -87,7 +96,7 @@ tenon_status tn_fuse_epilogue(tn_planner *planner, int axis, tn_fusion *fusion);
 
 // A fusion, as a step keeps it.
 typedef struct tn_sink {
-    tn_ref output, bias, residual;
+    tn_ref output, bias, residual, selection;
     int64_t output_stride;
     tn_epilogue epilogue; // Without its pointers.
 } tn_sink;
@@ -121,8 +130,18 @@ struct tn_packing tn_conv_packing(const tn_convolution *conv);
 
 // The size of transform that would beat the direct product, or 0.
 int tn_winograd_points(const tn_planner *planner, const tn_convolution *conv);
-tenon_status tn_plan_winograd(tn_planner *planner, const tn_convolution *conv, int points);
+tenon_status tn_plan_winograd(tn_planner *planner, tn_convolution *conv, int points);
 tenon_status tn_plan_depthwise(tn_planner *planner, const tn_convolution *conv);
+
+// ---- Images that are mostly background (sparse.c)
+
+// For a Conv whose input is read and whose output is placed.
+bool tn_has_background(const tn_planner *planner, const tn_convolution *conv);
+
+// These go before and after the step of such a Conv, which computes squares of `side` outputs. The
+// first gives the fusion its selection of them, and the second fills in the others.
+tenon_status tn_plan_selection(tn_planner *planner, tn_convolution *conv, int64_t side);
+tenon_status tn_plan_background(tn_planner *planner, const tn_convolution *conv, int64_t side);
 
 // ---- Matrix products (product.c)
 

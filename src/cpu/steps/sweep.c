@@ -1,7 +1,6 @@
 // Copies and arithmetic over views with any strides, cut into blocks for the threads.
 #include <stdlib.h>
 
-#include "base/walk.h"
 #include "cpu/steps/steps.h"
 
 typedef enum sweep_kind { COPY, CONVERT, MAP, MAP_INTEGERS } sweep_kind;
@@ -60,19 +59,6 @@ static void run_sweep(const void *job, int64_t index, int thread) {
     (void)thread;
 }
 
-// The views have one shape. The walk follows the order of the first.
-static tn_walk walk_over(const tn_view *views, int count) {
-    tn_order order = tn_order_of(&views[0]);
-    tn_walk walk = tn_walk_start();
-    for (int i = 0; i < order.rank; i++) {
-        tn_walk_axis axis = {views[0].shape.dims[order.axes[i]]};
-        for (int j = 0; j < count; j++)
-            axis.strides[j] = views[j].strides[order.axes[i]];
-        tn_walk_add(&walk, axis);
-    }
-    return walk;
-}
-
 // A copy that turns the data round should have the source's innermost axis as its rows, so that
 // each block is a transpose. Returns whether it is one.
 static bool face_the_source(tn_walk *walk) {
@@ -110,7 +96,7 @@ static sweep_step *add_sweep(tn_planner *p, sweep_kind kind, const tn_view *view
     if (!s)
         return NULL;
     s->step.shape = views[0].shape;
-    s->walk = walk_over(views, count);
+    s->walk = tn_walk_over(views, count);
     s->operand_count = count;
     s->kind = kind;
     for (int i = 0; i < count; i++) {
@@ -159,12 +145,10 @@ static tenon_status align_operand(tn_planner *p, const tn_view *result, const tn
                                   tn_view *aligned) {
     tn_order order = tn_order_of(result);
     *aligned = tn_view_broadcast(operand, &result->shape);
-    int64_t stride = walk_over((tn_view[]){*result, *aligned}, 2).columns.strides[1];
+    int64_t stride = tn_walk_over((tn_view[]){*result, *aligned}, 2).columns.strides[1];
     if (stride == 0 || stride == 1)
         return TENON_OK;
-    for (int axis = 0; axis < order.rank; axis++)
-        if (aligned->strides[axis] == 0)
-            aligned->shape.dims[axis] = 1;
+    *aligned = tn_view_without_repeats(aligned);
     TN_TRY(tn_plan_arrange(p, aligned, (tn_layout){order, TN_FIT_DENSE}));
     *aligned = tn_view_broadcast(aligned, &result->shape);
     return TENON_OK;

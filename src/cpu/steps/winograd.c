@@ -85,7 +85,11 @@ static int64_t floats_for(const winograd_step *s, int64_t tiles, int64_t channel
     return plane_count(s) * planes_for(tiles, channels, NULL).plane_stride;
 }
 
-static tn_winograd job_on(tn_winograd job, planes where, int64_t first, int64_t count) {
+static tn_winograd job_on(const tn_frame *frame, tn_winograd job, planes where, int64_t first,
+                          int64_t count) {
+    const tn_selection *selection =
+        tn_at(frame, ((const winograd_step *)frame->step)->sink.selection);
+    job.chosen = selection ? selection->items : NULL;
     job.planes = where.data;
     job.plane_stride = where.plane_stride;
     job.tile_stride = where.tile_stride;
@@ -96,7 +100,7 @@ static tn_winograd job_on(tn_winograd job, planes where, int64_t first, int64_t 
 
 static void transform_input(const tn_frame *frame, planes to, int64_t first, int64_t count) {
     const winograd_step *s = frame->step;
-    tn_winograd job = job_on(s->in, to, first, count);
+    tn_winograd job = job_on(frame, s->in, to, first, count);
     job.pixels = tn_at(frame, s->input);
     frame->kernels->winograd_input(&job);
 }
@@ -126,7 +130,7 @@ static void multiply_plane(const tn_frame *frame, planes from, planes to, int64_
 static void transform_output(const tn_frame *frame, planes from, int64_t first, int64_t count,
                              int64_t column, int64_t columns) {
     const winograd_step *s = frame->step;
-    tn_winograd job = job_on(s->out, from, first, count);
+    tn_winograd job = job_on(frame, s->out, from, first, count);
     job.channels = tn_min(columns, s->out.channels - column);
     job.pixels = tn_sink_output(frame, &s->sink, 0, column);
     job.pixel_stride = s->sink.output_stride;
@@ -137,7 +141,11 @@ static void transform_output(const tn_frame *frame, planes from, int64_t first, 
 static void run_block(const void *job, int64_t index, int thread) {
     const tn_frame *frame = job;
     const winograd_step *s = frame->step;
-    int64_t first = index * s->tiles_per_task, count = tn_min(s->tiles_per_task, s->tiles - first);
+    const tn_selection *selection = tn_at(frame, s->sink.selection);
+    int64_t first = index * s->tiles_per_task;
+    int64_t count = tn_min(s->tiles_per_task, (selection ? selection->count : s->tiles) - first);
+    if (count <= 0)
+        return;
     int64_t panel = tn_min(frame->kernels->panel, s->out.channels);
     planes in = planes_for(s->tiles_per_task, s->in.channels, tn_scratch(frame, thread));
     planes out = planes_for(s->tiles_per_task, panel, in.data + plane_count(s) * in.plane_stride);
@@ -221,7 +229,7 @@ static tenon_status plan_blocks(tn_planner *p, winograd_step *s, const operands 
     return add_step(p, s, views, kernel, run_block, tn_ceil_div(s->tiles, s->tiles_per_task));
 }
 
-tenon_status tn_plan_winograd(tn_planner *p, const tn_convolution *conv, int points) {
+tenon_status tn_plan_winograd(tn_planner *p, tn_convolution *conv, int points) {
     const tn_window_axis *h = &conv->axes[1], *w = &conv->axes[2];
     tn_winograd both = {points, (int)w->kernel, tiles_along(h, points), tiles_along(w, points)};
     winograd_step s = {.in = both, .out = both, .tiles = tile_count(conv, points)};
@@ -235,14 +243,20 @@ tenon_status tn_plan_winograd(tn_planner *p, const tn_convolution *conv, int poi
     s.out.width = w->output;
     s.out.channels = conv->output_channels;
     int outputs = points - both.kernel + 1;
-    const char *kernel = tn_arena_format(&p->plan->arena, "winograd %dx%d", outputs, outputs);
-    TN_TRY_ALLOC(kernel && (s.in.zeros = tn_arena_new(&p->plan->arena, float, s.in.channels)));
+    TN_TRY_ALLOC(s.in.zeros = tn_arena_new(&p->plan->arena, float, s.in.channels));
     operands views = {conv};
     tn_packing packing = tn_conv_packing(conv);
     packing.winograd_points = points;
     TN_TRY(tn_plan_packed(p, tn_input(p->node, 1), &packing, &views.packed));
     bool few_tiles = s.tiles < LEAST_BLOCK_TILES * (int64_t)p->engine->threads;
     bool large_weights = tn_view_count(&views.packed) > BLOCK_FLOATS;
-    return few_tiles && large_weights ? plan_phases(p, &s, &views, kernel)
-                                      : plan_blocks(p, &s, &views, kernel);
+    bool in_phases = few_tiles && large_weights, sparse = !in_phases && tn_has_background(p, conv);
+    const char *kernel = tn_arena_format(&p->plan->arena, "%swinograd %dx%d",
+                                         sparse ? "sparse " : "", outputs, outputs);
+    TN_TRY_ALLOC(kernel);
+    if (!sparse)
+        return in_phases ? plan_phases(p, &s, &views, kernel) : plan_blocks(p, &s, &views, kernel);
+    TN_TRY(tn_plan_selection(p, conv, outputs));
+    TN_TRY(plan_blocks(p, &s, &views, kernel));
+    return tn_plan_background(p, conv, outputs);
 }

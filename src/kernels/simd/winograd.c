@@ -111,6 +111,7 @@ typedef struct tile_place {
 } tile_place;
 
 static tile_place place_of(const tn_winograd *job, int64_t tile) {
+    tile = job->chosen ? job->chosen[tile] : tile;
     int64_t outputs = job->points - job->kernel + 1, row = tile / job->tile_columns;
     return (tile_place){row / job->tile_rows * job->height * job->width,
                         row % job->tile_rows * outputs, tile % job->tile_columns * outputs};
