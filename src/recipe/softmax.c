@@ -12,7 +12,7 @@ static bool keeps_values(const tenon_node *node) {
 
 bool tn_ends_in_softmax(const tenon_graph *graph) {
     const tenon_value *value = tenon_graph_output(graph, 0);
-    while (value && keeps_values(value->producer))
+    for (size_t left = graph->node_count; left && value && keeps_values(value->producer); left--)
         value = tn_input(value->producer, 0);
     const tenon_node *last = value ? value->producer : NULL;
     return tn_node_is(last, "Softmax") || (last && tenon_node_int(last, TN_SOFTMAX_MARK, 0));

@@ -7,7 +7,7 @@
 // The attribute by which a node that stands for a whole compiled graph says so.
 #define TN_SOFTMAX_MARK "ends_in_softmax"
 
-// Of the first output. The graph has no cycle.
+// Of the first output. The graph may have cycles.
 bool tn_ends_in_softmax(const tenon_graph *graph);
 
 #endif

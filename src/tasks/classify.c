@@ -1,29 +1,7 @@
 // Classification: the best classes of the model's first output.
 #include <math.h>
 
-#include "recipe/softmax.h"
-#include "tasks/task.h"
-
-static void adapt(const tenon_graph *graph, tn_settings *settings) {
-    if (settings->activation == TN_ACTIVATION_AUTO)
-        settings->activation =
-            tn_ends_in_softmax(graph) ? TN_ACTIVATION_NONE : TN_ACTIVATION_SOFTMAX;
-}
-
-static void activate(tn_activation activation, const float *values, int64_t count, float *scores) {
-    float highest = -INFINITY;
-    double sum = 0;
-    for (int64_t i = 0; i < count; i++)
-        highest = fmaxf(highest, values[i]);
-    for (int64_t i = 0; i < count; i++)
-        sum += expf(values[i] - highest);
-    for (int64_t i = 0; i < count; i++)
-        switch (activation) {
-        case TN_ACTIVATION_SOFTMAX: scores[i] = (float)(expf(values[i] - highest) / sum); break;
-        case TN_ACTIVATION_SIGMOID: scores[i] = 1 / (1 + expf(-values[i])); break;
-        default: scores[i] = values[i]; break;
-        }
-}
+#include "tasks/classes.h"
 
 static bool is_list(const tenon_tensor *tensor) {
     int long_axes = 0;
@@ -46,7 +24,7 @@ static tenon_status read_classes(const tn_inference *inference, tenon_result *re
     TN_SCOPED tn_detection *items = tn_new_raw(tn_detection, output->count);
     TN_TRY_ALLOC(items);
 
-    activate(settings->activation, output->data, output->count, scores);
+    tn_activate_scores(settings->activation, output->data, output->count, scores);
     tn_detections found = {.items = items};
     for (int64_t i = 0; i < output->count; i++) {
         if (!isfinite(scores[i]))
@@ -58,4 +36,4 @@ static tenon_status read_classes(const tn_inference *inference, tenon_result *re
     return tn_instances_fill(result->instances, &found, false);
 }
 
-const tn_task_steps tn_classify_steps = {adapt, read_classes};
+const tn_task_steps tn_classify_steps = {tn_settle_activation, read_classes};

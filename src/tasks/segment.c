@@ -1,6 +1,6 @@
 // Semantic segmentation: a class for each pixel, and the area of each class.
-#include <stdlib.h>
 
+#include "tasks/classes.h"
 #include "tasks/map.h"
 
 enum { MAX_CLASSES = 1 << 16 };
@@ -66,59 +66,6 @@ static tenon_status label_classes(labelling *job) {
                             job->window, to_image->across.resized);
 }
 
-// ---- Areas
-
-typedef struct region {
-    int64_t class_index, area;
-} region;
-
-static int by_falling_area(const void *first, const void *second) {
-    const region *a = first, *b = second;
-    if (a->area != b->area)
-        return a->area > b->area ? -1 : 1;
-    return a->class_index < b->class_index ? -1 : 1;
-}
-
-// Whole runs are compared at once, since most hold one class.
-static void measure(const tenon_tensor *map, region *regions) {
-    enum { RUN = 64 };
-    const int32_t *labels = map->data;
-    for (int64_t at = 0; at < map->count; at += RUN) {
-        int64_t length = tn_min(RUN, map->count - at);
-        bool is_even = memcmp(labels + at, labels + at + 1, (length - 1) * sizeof *labels) == 0;
-        for (int64_t i = at; i < at + (is_even ? 1 : length); i++)
-            if (labels[i] >= 0)
-                regions[labels[i]].area += is_even ? length : 1;
-    }
-}
-
-static tenon_status set_field(tenon_instances *instances, const char *name, int64_t *values,
-                              int64_t count) {
-    tenon_tensor *tensor;
-    TN_TRY(tn_tensor_from(TENON_INT64, &(tn_shape){1, {count}}, values, &tensor));
-    tenon_status status = tn_instances_add(instances, name, tensor);
-    tenon_tensor_free(tensor);
-    return status;
-}
-
-static tenon_status list_classes(tenon_result *result, int64_t class_count) {
-    TN_SCOPED region *regions = tn_new(region, class_count);
-    TN_TRY_ALLOC(regions);
-    TN_SCOPED int64_t *classes = tn_new_raw(int64_t, 2 * class_count);
-    TN_TRY_ALLOC(classes);
-    for (int64_t i = 0; i < class_count; i++)
-        regions[i].class_index = i;
-    measure(result->map, regions);
-    qsort(regions, class_count, sizeof *regions, by_falling_area);
-    int64_t *areas = classes + class_count, count = 0;
-    for (; count < class_count && regions[count].area; count++) {
-        classes[count] = regions[count].class_index;
-        areas[count] = regions[count].area;
-    }
-    TN_TRY(set_field(result->instances, "classes", classes, count));
-    return set_field(result->instances, "areas", areas, count);
-}
-
 static tenon_status read_labels(const tn_inference *inference, tenon_result *result) {
     labelling job = {inference};
     TN_TRY(tn_output_map_find(inference, MAX_CLASSES,
@@ -130,7 +77,7 @@ static tenon_status read_labels(const tn_inference *inference, tenon_result *res
         TN_TRY(label_classes(&job));
     else
         TN_TRY(label_subject(&job));
-    return list_classes(result, job.class_count);
+    return tn_result_list_classes(result, job.class_count, "areas");
 }
 
 const tn_task_steps tn_segment_steps = {NULL, read_labels};
