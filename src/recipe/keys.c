@@ -66,6 +66,12 @@ static tenon_status parse_levels(const tn_key *key, const char *text, void *fiel
     return TENON_OK;
 }
 
+static tenon_status parse_network(const tn_key *key, const char *text, void *field) {
+    tn_patching *patching = field;
+    patching->has_network = true;
+    return tn_parse_choice(key, text, &patching->network);
+}
+
 // The forms of the two keys whose names come from other tables. They are filled on first use.
 static tn_phrase preset_form, head_form;
 
@@ -120,7 +126,7 @@ const tn_key tn_keys[] = {
      tn_parse_integer, AT(max), NULL, TN_FOR(CLASSIFY) | TN_FOR(DETECT), 1, INT_MAX},
     {"activation", "auto|softmax|sigmoid|none", "What turns the output into probabilities.",
      tn_parse_choice, AT(activation), "auto",
-     TN_FOR(CLASSIFY) | TN_FOR(MATTE) | TN_FOR(SEGMENT)},
+     TN_FOR(CLASSIFY) | TN_FOR(MATTE) | TN_FOR(SEGMENT) | TN_FOR(SEGMENT3D)},
     {"matte-filter", "nearest|bilinear|area", "How a matte is resized back to the image.",
      tn_parse_choice, AT(matte_filter), "bilinear", TN_FOR(MATTE)},
 
@@ -151,6 +157,27 @@ const tn_key tn_keys[] = {
 
     {"features", "NAMES", "What the model is told of each point of a cloud, in order.",
      tn_parse_names, AT(features), NULL, TN_FOR(DETECT3D) | TN_FOR(SEGMENT3D)},
+
+    {"network", "kpconv|randlanet", "Whose inputs a point segmenter takes.",
+     parse_network, AT(patching), NULL, TN_FOR(SEGMENT3D)},
+    {"cell", "LENGTH", "The side of the cubes in which a cloud's points are averaged first.",
+     tn_parse_number, AT(patching.cell), NULL, TN_FOR(SEGMENT3D), 1e-6, 1e6},
+    {"patch-points", "N", "The most points in a patch, if the model does not fix it.",
+     tn_parse_integer, AT(patching.points), NULL, TN_FOR(SEGMENT3D), 1, TN_MAX_PATCH_POINTS},
+    {"patch-radius", "LENGTH", "For KPConv: how far a patch reaches, or 0 for no bound.",
+     tn_parse_number, AT(patching.radius), "0", TN_FOR(SEGMENT3D), 0, 1e9},
+    {"conv-radius", "CELLS", "For KPConv: how far a point's neighbours reach, in its level's cells.",
+     tn_parse_number, AT(patching.conv_radius), "2.5", TN_FOR(SEGMENT3D), 0.01, 100},
+    {"neighbors", "K", "The most neighbours that a point has, or 0 for no bound.",
+     tn_parse_integer, AT(patching.neighbors), "0", TN_FOR(SEGMENT3D), 0, 65536},
+    {"ratios", "N,N,...", "For RandLA-Net: each level's points over the next one's.",
+     tn_parse_integers, AT(patching.ratios), NULL, TN_FOR(SEGMENT3D), 1, TN_MAX_PATCH_POINTS},
+    {"recenter", "none|xy|xyz", "The axes along which a patch's mean is moved to zero.",
+     tn_parse_choice, AT(patching.recenter), "none", TN_FOR(SEGMENT3D)},
+    {"field-mean", "N", "A feature other than 1, x, y and z is (field - mean) / std.",
+     tn_parse_number, AT(patching.field_mean), "0", TN_FOR(SEGMENT3D), -1e9, 1e9},
+    {"field-std", "N", "The divisor: 255 gives colours from 0 to 1.",
+     tn_parse_number, AT(patching.field_std), "1", TN_FOR(SEGMENT3D), 1e-6, 1e9},
 };
 // clang-format on
 

@@ -123,6 +123,24 @@ static tenon_status yield_size_to_sizing(tenon_recipe *recipe, const tenon_recip
     return tenon_recipe_set(recipe, "size", side.text);
 }
 
+// A point segmenter with another number of classes was not trained on its preset's data set, so its
+// classes have no names.
+static tenon_status yield_labels_to_model(tenon_recipe *recipe, const tenon_graph *graph) {
+    const char *text = tenon_recipe_get(recipe, "labels"), *task = tenon_recipe_get(recipe, "task");
+    const tenon_value *scores = graph ? tenon_graph_output(graph, 0) : NULL;
+    if (!text || tenon_recipe_has(recipe, "labels") || !task || !tn_equal(task, "segment3d") ||
+        !scores || tenon_value_rank(scores) < 2)
+        return TENON_OK;
+    int64_t classes = tenon_value_dim(scores, tenon_value_rank(scores) - 1), named = 1;
+    for (; *text; text++)
+        named += *text == '\n';
+    if (classes < 1 || classes == named)
+        return TENON_OK;
+    tn_phrase last_line = {""};
+    tn_phrase_append(&last_line, "%lld,", (long long)classes - 1);
+    return tenon_recipe_set(recipe, "labels", last_line.text);
+}
+
 static tenon_status fill(tenon_recipe *recipe, const tenon_recipe *given, const tn_entry *metadata,
                          const tenon_graph *graph) {
     TN_EACH_KEY (key)
@@ -133,6 +151,7 @@ static tenon_status fill(tenon_recipe *recipe, const tenon_recipe *given, const 
     if (!packed || tenon_recipe_has(recipe, "preset"))
         TN_TRY(inherit_exporters(recipe, metadata, graph));
     TN_TRY(inherit_exported_fields(recipe, metadata));
+    TN_TRY(yield_labels_to_model(recipe, graph));
     return yield_size_to_sizing(recipe, given);
 }
 
@@ -152,6 +171,9 @@ tenon_status tn_recipe_resolve_stored(const tenon_recipe *given, const tn_entry 
     settings->size_is_set = tenon_recipe_has(given, "size");
     settings->normalization_is_set =
         tenon_recipe_has(given, "mean") || tenon_recipe_has(given, "std");
+    settings->patching.points_is_set = tenon_recipe_has(given, "patch-points");
+    settings->patching.neighbors_is_set = tenon_recipe_has(given, "neighbors");
+    settings->patching.ratios_is_set = tenon_recipe_has(given, "ratios");
     bool lacks_one = !settings->task || (settings->task == TENON_TASK_DETECT && !settings->head);
     const char *flags = graph && lacks_one ? tn_recipe_suggest(graph) : NULL;
     if (status == TENON_ERROR_ARGUMENT && lacks_one &&

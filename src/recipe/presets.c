@@ -12,6 +12,17 @@ typedef struct bundle {
 #define IMAGENET_VALUES {"mean", "123.675,116.28,103.53"}, {"std", "58.395,57.12,57.375"}
 #define SHORT_SIDE_800 {"size", "800"}, {"sizing", "short-side"}, {"max-side", "1333"}, \
                        {"filter", "pillow-bilinear"}
+#define KPCONV {"task", "segment3d"}, {"network", "kpconv"}, {"patch-points", "20000"}, \
+               {"recenter", "xyz"}
+#define RANDLANET {"task", "segment3d"}, {"network", "randlanet"}, {"neighbors", "16"}, \
+                  {"recenter", "xy"}
+#define SEMANTIC_KITTI {"cell", "0.06"}, \
+    {"labels", "car\nbicycle\nmotorcycle\ntruck\nother-vehicle\nperson\nbicyclist\nmotorcyclist\n" \
+               "road\nparking\nsidewalk\nother-ground\nbuilding\nfence\nvegetation\ntrunk\n" \
+               "terrain\npole\ntraffic-sign"}
+#define S3DIS {"cell", "0.04"}, \
+    {"labels", "ceiling\nfloor\nwall\nbeam\ncolumn\nwindow\ndoor\ntable\nchair\nsofa\nbookcase\n" \
+               "board\nclutter"}
 
 static const bundle presets[] = {
     {"imagenet", ENTRIES({"task", "classify"}, {"size", "224x224"}, {"resize", "crop"},
@@ -30,6 +41,13 @@ static const bundle presets[] = {
     {"rtdetr", ENTRIES({"size", "640x640"}, {"std", "255"}, {"head", "rtdetr"})},
     {"torchvision", ENTRIES({"sizing", "source"}, {"std", "255"}, {"head", "instances"})},
     {"detectron2", ENTRIES(SHORT_SIDE_800, {"color", "bgr"}, {"head", "instances"})},
+    {"kpconv", ENTRIES(KPCONV, SEMANTIC_KITTI, {"patch-radius", "4"}, {"features", "1,z"})},
+    {"kpconv-s3dis", ENTRIES(KPCONV, S3DIS, {"patch-radius", "1.5"}, {"features", "1,z,r,g,b"},
+                             {"field-std", "255"})},
+    {"randlanet", ENTRIES(RANDLANET, SEMANTIC_KITTI, {"patch-points", "45056"},
+                          {"ratios", "4,4,4,4"}, {"features", "x,y,z"})},
+    {"randlanet-s3dis", ENTRIES(RANDLANET, S3DIS, {"patch-points", "40960"},
+                                {"ratios", "4,4,4,4,2"}, {"features", "x,y,z,r,g,b"})},
     {NULL, NULL},
 };
 

@@ -50,6 +50,24 @@ typedef struct tn_name_list {
     char items[TN_MAX_NAMES][TN_MAX_NAME_LENGTH + 1];
 } tn_name_list;
 
+typedef enum tn_network { TN_NETWORK_KPCONV, TN_NETWORK_RANDLANET } tn_network;
+typedef enum tn_recentering { TN_RECENTER_NONE, TN_RECENTER_XY, TN_RECENTER_XYZ } tn_recentering;
+
+enum { TN_MAX_PATCH_POINTS = 1 << 24 };
+
+// How a cloud is cut into patches for a segmenter, and how those are described to it.
+typedef struct tn_patching {
+    bool has_network;
+    tn_network network;
+    double cell, radius, conv_radius; // A radius of 0 is no bound.
+    int points, neighbors;
+    tn_number_list ratios;
+    tn_recentering recenter;
+    double field_mean, field_std;
+    // A preset's sizes yield to the model. Those that the user set must suit it.
+    bool points_is_set, neighbors_is_set, ratios_is_set;
+} tn_patching;
+
 typedef struct tn_settings {
     tenon_task task;
     tn_labels *labels; // NULL if there are none.
@@ -79,6 +97,8 @@ typedef struct tn_settings {
     tn_keypoint_shape keypoints;
     bool rotated;
     tn_fields fields;
+
+    tn_patching patching;
 
     tn_name_list features; // Of each point of a cloud. What a name means is up to the task.
 } tn_settings;

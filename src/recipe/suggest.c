@@ -97,7 +97,19 @@ static const char *for_several_outputs(const shapes *s) {
     return first->dims[1] == 300 ? "--preset rtdetr" : "--head boxes with its --mean and --std";
 }
 
+// Their inputs are bound by name, so the names tell.
+static const char *for_point_segmenter(const tenon_graph *graph) {
+    if (tenon_graph_find_value(graph, "neighbors0"))
+        return "--preset kpconv or kpconv-s3dis";
+    if (tenon_graph_find_value(graph, "neighbor_indices0"))
+        return "--preset randlanet or randlanet-s3dis";
+    return NULL;
+}
+
 const char *tn_recipe_suggest(const tenon_graph *graph) {
+    const char *segmenter = for_point_segmenter(graph);
+    if (segmenter)
+        return segmenter;
     tn_shape input = shape_of(tenon_graph_input(graph, 0));
     shapes s = {.count = tenon_graph_output_count(graph)};
     if ((input.rank != 3 && input.rank != 4) || !s.count)

@@ -13,7 +13,7 @@ static const tn_task_steps *const tasks[] = {
 static const tn_cloud_steps *const cloud_tasks[TENON_TASK_SEGMENT3D + 1] = {
     [TENON_TASK_DETECT3D] = NULL,
 
-    [TENON_TASK_SEGMENT3D] = NULL,
+    [TENON_TASK_SEGMENT3D] = &tn_segment3d_steps,
 };
 
 const tn_cloud_steps *tn_cloud_steps_of(tenon_task task) {
