@@ -7,6 +7,7 @@ from ._image import load_image, save_image
 from ._instances import Instances
 from ._library import Error, lib, to_str
 from ._model import Model
+from ._pillars import Pillars, voxelize_pillars
 from ._pipeline import Pipeline
 from ._points import PointTree, subsample_points
 from ._result import Result
@@ -28,6 +29,7 @@ __all__ = [
     "Node",
     "Operand",
     "OutputCheck",
+    "Pillars",
     "Pipeline",
     "PointTree",
     "Result",
@@ -44,6 +46,7 @@ __all__ = [
     "read_points",
     "save_image",
     "subsample_points",
+    "voxelize_pillars",
 ]
 
 __version__: str = to_str(lib.tenon_version())
