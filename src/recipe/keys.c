@@ -81,6 +81,7 @@ static void fill_forms(void) {
 }
 
 #define AT(field) offsetof(tn_settings, field)
+#define DETECTORS (TN_FOR(DETECT) | TN_FOR(DETECT3D))
 
 // clang-format off
 const tn_key tn_keys[] = {
@@ -120,10 +121,10 @@ const tn_key tn_keys[] = {
     {"std", "N[,N,N]", "The divisor: 255 gives values from 0 to 1.",
      tn_parse_triple, AT(preprocessing.std), "1", .low = 1e-3, .high = 1e6},
 
-    {"score", "S", "Keep the results that score over this.", 
-     tn_parse_number, AT(score), NULL, TN_FOR(CLASSIFY) | TN_FOR(DETECT), .high = 1},
+    {"score", "S", "Keep the results that score over this.",
+     tn_parse_number, AT(score), NULL, TN_FOR(CLASSIFY) | DETECTORS, .high = 1},
     {"max", "K", "Keep at most this many results.",
-     tn_parse_integer, AT(max), NULL, TN_FOR(CLASSIFY) | TN_FOR(DETECT), 1, INT_MAX},
+     tn_parse_integer, AT(max), NULL, TN_FOR(CLASSIFY) | DETECTORS, 1, INT_MAX},
     {"activation", "auto|softmax|sigmoid|none", "What turns the output into probabilities.",
      tn_parse_choice, AT(activation), "auto",
      TN_FOR(CLASSIFY) | TN_FOR(MATTE) | TN_FOR(SEGMENT) | TN_FOR(SEGMENT3D)},
@@ -133,11 +134,11 @@ const tn_key tn_keys[] = {
     {"head", head_form.text, "How a detector's outputs are laid out.",
      parse_head, AT(head), NULL, TN_FOR(DETECT)},
     {"iou", "T", "Drop a box whose IoU with a better one is over this.",
-     tn_parse_number, AT(iou), "0.45", TN_FOR(DETECT), .high = 1},
+     tn_parse_number, AT(iou), "0.45", DETECTORS, .high = 1},
     {"agnostic", "true|false", "Let boxes of different classes suppress each other.",
-     tn_parse_switch, AT(agnostic), "false", TN_FOR(DETECT)},
+     tn_parse_switch, AT(agnostic), "false", DETECTORS},
     {"pairs", "best|all", "Keep each box's best class, or all that score enough.",
-     tn_parse_choice, AT(pairs), "best", TN_FOR(DETECT)},
+     tn_parse_choice, AT(pairs), "best", DETECTORS},
     {"background-class", "N", "A class that is never reported, or -1.",
      tn_parse_integer, AT(background_class), "-1", TN_FOR(DETECT), -1, INT_MAX},
     {"box-coding", "corners|center", "Boxes are x1,y1,x2,y2, or a centre and a size.",
@@ -154,6 +155,29 @@ const tn_key tn_keys[] = {
      tn_parse_switch, AT(rotated), "false", TN_FOR(DETECT)},
     {"fields", "NAME=OUTPUT,...", "Outputs with a row for each object, and their names in the result.",
      parse_fields, AT(fields), NULL, TN_FOR(DETECT)},
+
+    {"range", "X,Y,Z,X,Y,Z", "The lower and then the upper limits of the points that go in pillars.",
+     tn_parse_numbers, AT(detect3d.range), NULL, TN_FOR(DETECT3D), -1e9, 1e9},
+    {"voxel-size", "X[,Y]", "A pillar's sides.",
+     tn_parse_numbers, AT(detect3d.voxel_size), NULL, TN_FOR(DETECT3D), 1e-6, 1e9},
+    {"pillar-points", "K", "The most points in a pillar. The default is the model's, or 32.",
+     tn_parse_integer, AT(detect3d.pillar_points), NULL, TN_FOR(DETECT3D), 1, 65536},
+    {"max-pillars", "P", "The most pillars. Those beyond it are dropped, with a warning.",
+     tn_parse_integer, AT(detect3d.max_pillars), "40000", TN_FOR(DETECT3D), 1, INT_MAX},
+    {"anchor-range", "X,Y,X,Y", "The first and last 3-D anchors. The default is the cells' centres.",
+     tn_parse_numbers, AT(detect3d.anchor_range), NULL, TN_FOR(DETECT3D), -1e9, 1e9},
+    {"anchor-sizes", "X,Y,Z,...", "The sides of each 3-D anchor, at a rotation of 0.",
+     tn_parse_numbers, AT(detect3d.anchor_sizes), NULL, TN_FOR(DETECT3D), 1e-6, 1e9},
+    {"anchor-bottoms", "Z,...", "The height at which each of them stands.",
+     tn_parse_numbers, AT(detect3d.anchor_bottoms), NULL, TN_FOR(DETECT3D), -1e9, 1e9},
+    {"anchor-rotations", "R,...", "The rotations that each of them takes, in radians.",
+     tn_parse_numbers, AT(detect3d.anchor_rotations), "0,1.57", TN_FOR(DETECT3D), -7, 7},
+    {"direction-offset", "R", "The rotation at which the two directions meet.",
+     tn_parse_number, AT(detect3d.direction_offset), "0", TN_FOR(DETECT3D), -7, 7},
+    {"yaw", "camera|lidar", "The model's rotation is KITTI's rotation_y, or goes from +x to +y.",
+     tn_parse_choice, AT(detect3d.yaw), "camera", TN_FOR(DETECT3D)},
+    {"candidates", "K", "How many of the best 3-D anchors are decoded.",
+     tn_parse_integer, AT(detect3d.candidates), "100", TN_FOR(DETECT3D), 1, INT_MAX},
 
     {"features", "NAMES", "What the model is told of each point of a cloud, in order.",
      tn_parse_names, AT(features), NULL, TN_FOR(DETECT3D) | TN_FOR(SEGMENT3D)},

@@ -48,12 +48,19 @@ static const bundle presets[] = {
                           {"ratios", "4,4,4,4"}, {"features", "x,y,z"})},
     {"randlanet-s3dis", ENTRIES(RANDLANET, S3DIS, {"patch-points", "40960"},
                                 {"ratios", "4,4,4,4,2"}, {"features", "x,y,z,r,g,b"})},
+    {"pointpillars", ENTRIES({"task", "detect3d"}, {"labels", "Pedestrian\nCyclist\nCar"},
+                             {"range", "0,-39.68,-3,69.12,39.68,1"}, {"voxel-size", "0.16"},
+                             {"anchor-range", "0,-39.68,70.4,39.68"},
+                             {"anchor-sizes", "0.6,0.8,1.73,0.6,1.76,1.73,1.6,3.9,1.56"},
+                             {"anchor-bottoms", "-0.6,-0.6,-1.78"})},
     {NULL, NULL},
 };
 
 static const bundle tasks[] = {
     {"classify", ENTRIES({"max", "5"})},
     {"detect", ENTRIES({"max", "300"}, {"score", "0.25"})},
+    {"detect3d", ENTRIES({"max", "1000"}, {"score", "0.1"}, {"iou", "0.01"}, {"pairs", "all"},
+                         {"features", "x,y,z,intensity,x-mean,y-mean,z-mean,x-center,y-center"})},
     {NULL, NULL},
 };
 // clang-format on

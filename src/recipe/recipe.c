@@ -1,5 +1,6 @@
 #include "recipe/recipe.h"
 
+#include "recipe/detect3d.h"
 #include "recipe/head.h"
 
 // Values stay text until they are resolved, so that the order of setting them does not matter.
@@ -128,6 +129,8 @@ static tenon_status check_complete(const tenon_recipe *recipe, const tn_settings
         if (!tn_key_applies(key, settings->task) && tenon_recipe_has(recipe, key->name))
             return tn_bad_argument("--%s does not apply to the task '%s'", key->name,
                                    tenon_recipe_get(recipe, "task"));
+    if (settings->task == TENON_TASK_DETECT3D)
+        return tn_detect3d_check_settings(&settings->detect3d);
     return settings->task == TENON_TASK_DETECT ? tn_head_check_settings(settings) : TENON_OK;
 }
 

@@ -68,6 +68,18 @@ typedef struct tn_patching {
     bool points_is_set, neighbors_is_set, ratios_is_set;
 } tn_patching;
 
+typedef enum tn_yaw { TN_YAW_CAMERA, TN_YAW_LIDAR } tn_yaw;
+
+typedef struct tn_detect3d_settings {
+    tn_number_list range, voxel_size;
+    int pillar_points; // 0 leaves it to the model.
+    int max_pillars;
+    tn_number_list anchor_range, anchor_sizes, anchor_bottoms, anchor_rotations;
+    double direction_offset;
+    tn_yaw yaw;
+    int candidates;
+} tn_detect3d_settings;
+
 typedef struct tn_settings {
     tenon_task task;
     tn_labels *labels; // NULL if there are none.
@@ -101,6 +113,7 @@ typedef struct tn_settings {
     tn_patching patching;
 
     tn_name_list features; // Of each point of a cloud. What a name means is up to the task.
+    tn_detect3d_settings detect3d;
 } tn_settings;
 
 // As a recipe spells it.

@@ -98,7 +98,9 @@ static const char *for_several_outputs(const shapes *s) {
 }
 
 // Their inputs are bound by name, so the names tell.
-static const char *for_point_segmenter(const tenon_graph *graph) {
+static const char *for_clouds(const tenon_graph *graph) {
+    if (tenon_graph_find_value(graph, "pillars"))
+        return "--preset pointpillars";
     if (tenon_graph_find_value(graph, "neighbors0"))
         return "--preset kpconv or kpconv-s3dis";
     if (tenon_graph_find_value(graph, "neighbor_indices0"))
@@ -107,9 +109,9 @@ static const char *for_point_segmenter(const tenon_graph *graph) {
 }
 
 const char *tn_recipe_suggest(const tenon_graph *graph) {
-    const char *segmenter = for_point_segmenter(graph);
-    if (segmenter)
-        return segmenter;
+    const char *by_names = for_clouds(graph);
+    if (by_names)
+        return by_names;
     tn_shape input = shape_of(tenon_graph_input(graph, 0));
     shapes s = {.count = tenon_graph_output_count(graph)};
     if ((input.rank != 3 && input.rank != 4) || !s.count)
@@ -118,7 +120,7 @@ const char *tn_recipe_suggest(const tenon_graph *graph) {
     bool channels_last = axes[0] != 1 && axes[0] != 3 && (axes[2] == 1 || axes[2] == 3);
     int64_t channels = axes[channels_last ? 2 : 0];
     if (channels > 3)
-        return NULL;
+        return s.count == 3 && input.rank == 4 ? "--preset pointpillars with its --encoder" : NULL;
     s.grey = channels == 1;
     s.image = (tn_extent){(int)axes[channels_last ? 1 : 2], (int)axes[channels_last ? 0 : 1]};
     for (size_t i = 0; i < MOST_OUTPUTS; i++)

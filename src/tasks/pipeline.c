@@ -10,9 +10,8 @@ static const tn_task_steps *const tasks[] = {
     [TENON_TASK_SEGMENT] = &tn_segment_steps,
 };
 
-static const tn_cloud_steps *const cloud_tasks[TENON_TASK_SEGMENT3D + 1] = {
-    [TENON_TASK_DETECT3D] = NULL,
-
+static const tn_cloud_steps *const cloud_tasks[] = {
+    [TENON_TASK_DETECT3D] = &tn_detect3d_steps,
     [TENON_TASK_SEGMENT3D] = &tn_segment3d_steps,
 };
 
@@ -32,11 +31,9 @@ struct tenon_pipeline {
 
 static tenon_status read_inputs(tenon_pipeline *pipeline, const tenon_graph *graph) {
     tn_settings *settings = &pipeline->settings;
-    if (!tenon_task_takes_clouds(settings->task))
-        return tn_image_input_read(graph, settings, &pipeline->input);
     pipeline->cloud_steps = tn_cloud_steps_of(settings->task);
     if (!pipeline->cloud_steps)
-        return tn_unsupported("this build lacks the task '%s'", tn_task_name(settings->task).text);
+        return tn_image_input_read(graph, settings, &pipeline->input);
     return pipeline->cloud_steps->create(graph, settings, &pipeline->cloud_state);
 }
 
