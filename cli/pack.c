@@ -54,9 +54,11 @@ const cli_command cli_pack = {
     .description = "Writes into the model's metadata how to feed it and read its outputs, with the "
                    "labels. The model is first run once, to check that the recipe suits it. The "
                    "file is still a plain ONNX model.",
-    .examples = "tenon pack yolox.onnx -o detector.onnx --preset yolox --labels coco.txt\n"
-                "tenon pack detector.onnx -o detector.onnx --score 0.5\n"
-                "tenon pack resnet.onnx -o classifier.onnx --preset imagenet --bake",
+    .examples =
+        "tenon pack yolox.onnx -o detector.onnx --preset yolox --labels coco.txt\n"
+        "tenon pack detector.onnx -o detector.onnx --score 0.5\n"
+        "tenon pack resnet.onnx -o classifier.onnx --preset imagenet --bake\n"
+        "tenon pack backbone.onnx --encoder encoder.onnx -o lidar.onnx --preset pointpillars",
     .groups = {&own_flags, &cli_recipe_flags, &cli_edit_flags},
     .run = run,
 };

@@ -25,7 +25,7 @@ static void fold_choices(cli_flag *flag, tn_phrase *help) {
 // Before main, because the help and the parser read the table like any other.
 __attribute__((constructor)) static void list_flags(void) {
     size_t count = 0;
-    for (size_t i = 0; i < tenon_recipe_key_count() && count + 1 < MAX_FLAGS; i++) {
+    for (size_t i = 0; i < tenon_recipe_key_count() && count + 2 < MAX_FLAGS; i++) {
         cli_flag flag = {tenon_recipe_key_name(i), CLI_TEXT, tenon_recipe_key_form(i),
                          tenon_recipe_key_help(i)};
         if (tn_equal(flag.name, "baked")) // A fact about the graph, and not a choice.
@@ -45,6 +45,9 @@ __attribute__((constructor)) static void list_flags(void) {
                                   "Turn that off, where the model's recipe has it on."};
         count++;
     }
+    // It goes wherever a recipe does, though it is cli_load_model that reads it.
+    flags[count] = (cli_flag){"encoder", CLI_PATH, "FILE",
+                              "PointPillars' pillar encoder, to join to MODEL, its backbone."};
 }
 
 static tenon_status set_key(tenon_recipe *recipe, const cli_flag *flag, const char *value) {

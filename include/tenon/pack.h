@@ -19,8 +19,9 @@ TENON_API void tenon_pack_options_init(tenon_pack_options *options, size_t size)
 // Stores, in place of any earlier one, the recipe that tenon_pipeline_create would use for the same
 // model and `recipe`, with every value written out. `recipe` and `pack` may be NULL.
 //
-// Verifying runs the pipeline on a made-up image, so a recipe that does not suit the outputs fails
-// as a run would. It compares baked pre-processing with the pipeline's own. It takes no feeds.
+// Verifying runs the pipeline on a made-up image or cloud, so a recipe that does not suit the
+// outputs fails as a run would. It compares baked pre-processing with the pipeline's own. It takes
+// no feeds.
 TENON_API tenon_status tenon_model_pack(const tenon_model *model, const tenon_recipe *recipe,
                                         const tenon_pack_options *pack,
                                         const tenon_edit_options *options, tenon_model **edited,

@@ -14,6 +14,7 @@
 #include <tenon/graph.h>
 #include <tenon/image.h>
 #include <tenon/instances.h>
+#include <tenon/join.h>
 #include <tenon/limits.h>
 #include <tenon/matte.h>
 #include <tenon/memory.h>
@@ -21,6 +22,7 @@
 #include <tenon/nms.h>
 #include <tenon/onnx.h>
 #include <tenon/pack.h>
+#include <tenon/pillars.h>
 #include <tenon/pipeline.h>
 #include <tenon/points.h>
 #include <tenon/recipe.h>

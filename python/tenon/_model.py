@@ -22,6 +22,7 @@ from ._library import (
     ffi,
     lib,
     listed,
+    make,
     path_c,
     required_c,
     to_c,
@@ -292,12 +293,30 @@ class Model:
         """The part between tensors, nodes or PyTorch modules. Each is a name, or several."""
         return self._edit(cutter(start, end), False, None)
 
-    def pack(self, *, bake: bool = False, verify: bool = True, **recipe: Any) -> "Model":
+    def join_encoder(self, encoder: "Model | ModelSource", **recipe: Any) -> "Model":
+        """One model of PointPillars' pillar encoder and this, its backbone.
+
+        The recipe's keys give the grid, if the backbone leaves its size open.
+        """
+        front = encoder._handle if isinstance(encoder, Model) else load(encoder)
+        keys = _recipe.create(recipe)
+        return self._adopt(make("model", lib.tenon_model_join_encoder, self._handle, front, keys))
+
+    def pack(
+        self,
+        *,
+        bake: bool = False,
+        verify: bool = True,
+        encoder: "Model | ModelSource | None" = None,
+        **recipe: Any,
+    ) -> "Model":
         """The model with a recipe stored in it, as by `tenon pack`. The keys are a Pipeline's.
 
         `bake` also moves the pre-processing into the graph, behind a uint8 [1,H,W,3] RGB input.
+        An `encoder` is joined to the model first.
         """
-        return self._edit(_recipe.packer(recipe, bake), verify, None)
+        whole = self if encoder is None else self.join_encoder(encoder, **recipe)
+        return whole._edit(_recipe.packer(recipe, bake), verify, None)
 
     def remove_recipe(self) -> "Model":
         """The model without its packed recipe, as by `tenon pack --remove`."""

@@ -16,8 +16,9 @@ from ._session import compile_model
 class Pipeline:
     """Takes an image or a point cloud, and gives a Result. Any number of threads may call it.
 
-    The first five arguments are those of a Session. The others are the recipe's keys, with
-    underscores for dashes, such as `preset="yolox"` and `score=0.5`. A packed model needs none.
+    The first five arguments are those of a Session. `encoder` is PointPillars' pillar encoder, if
+    the model is only its backbone. The others are the recipe's keys, with underscores for dashes,
+    such as `preset="yolox"` and `score=0.5`. A packed model needs none.
     """
 
     __module__ = "tenon"
@@ -30,8 +31,12 @@ class Pipeline:
         threads: int | None = None,
         device: str | None = None,
         precision: str | None = None,
+        encoder: Model | ModelSource | None = None,
         **recipe: Any,
     ) -> None:
+        if encoder is not None:
+            backbone = model if isinstance(model, Model) else Model(model)
+            model = backbone.join_encoder(encoder, **recipe)
         self._pipeline = compile_model(
             "pipeline",
             model,

@@ -34,7 +34,7 @@ static tenon_status settle(packing *p, const tenon_graph *graph) {
         bool softmax = settings->activation == TN_ACTIVATION_SOFTMAX;
         TN_TRY(tenon_recipe_set(p->recipe, "activation", softmax ? "softmax" : "none"));
     }
-    if (settings->baked)
+    if (settings->baked || tenon_task_takes_clouds(settings->task))
         return TENON_OK;
     if (p->input.layout.size.width)
         TN_TRY(tn_recipe_fix_size(p->recipe, p->input.layout.size));
@@ -55,7 +55,7 @@ static tenon_status store(tn_editing *editing) {
     TN_TRY(tn_edit_note(editing, "%s recipe for the task '%s'%s", verb,
                         tenon_recipe_get(p->recipe, "task"), labels.text));
     if (p->options.verify)
-        TN_TRY(tn_check_packed(editing, &p->unbaked));
+        TN_TRY(tn_check_packed(editing, &p->settings, &p->unbaked));
     if (!p->unbaked)
         return TENON_OK;
     tn_edit_set_verified(editing);
@@ -77,14 +77,28 @@ static tenon_status bake(tn_editing *editing) {
         return TENON_OK;
     TN_TRY(tn_check_baked(editing, fed->name, p->unbaked, &p->settings.preprocessing));
     tenon_pipeline *baked = NULL;
-    tenon_status status = tn_check_packed(editing, &baked);
+    tenon_status status = tn_check_packed(editing, &p->settings, &baked);
     tenon_pipeline_free(baked);
+    return status;
+}
+
+static tenon_status read_inputs(packing *p, const tenon_graph *graph) {
+    const tn_cloud_steps *steps = tn_cloud_steps_of(p->settings.task);
+    if (!steps)
+        return tn_image_input_read(graph, &p->settings, &p->input);
+    if (p->bakes)
+        return tn_bad_argument("--bake is for images, and does not apply to the task '%s'",
+                               tn_task_name(p->settings.task).text);
+    void *state = NULL;
+    tenon_status status = steps->create(graph, &p->settings, &state);
+    if (state)
+        steps->free(state);
     return status;
 }
 
 static tenon_status read_recipe(packing *p, const tenon_model *model, const tenon_recipe *given) {
     TN_TRY(tn_recipe_resolve(given, model, &p->settings));
-    TN_TRY(tn_image_input_read(model->graph, &p->settings, &p->input));
+    TN_TRY(read_inputs(p, model->graph));
     TN_SCOPED tn_entry *metadata = NULL;
     TN_TRY(tn_metadata_list(model, &metadata));
     TN_TRY(tn_recipe_overlay(given, metadata, model->graph, &p->recipe));
@@ -95,7 +109,7 @@ static tenon_status pack_with(packing *p, const tenon_model *model, const tenon_
                               tenon_model **edited, tenon_edit_report **report) {
     static const tn_edit_pass passes[] = {{"pack", store}, {"bake", bake}};
     if (p->options.feed_count)
-        return tn_bad_argument("packing is verified on images of its own, and takes no inputs");
+        return tn_bad_argument("packing is verified on an input of its own, and takes no other");
     TN_TRY(read_recipe(p, model, given));
     bool bakes = p->bakes && !p->settings.baked;
     p->old_opset = tenon_model_opset(model, "");

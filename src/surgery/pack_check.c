@@ -4,37 +4,82 @@
 
 #include "passes/cut.h"
 
+static uint8_t next_noise(uint32_t *state) {
+    *state = *state * 1664525 + 1013904223;
+    return *state >> 24;
+}
+
 // Noise, in which a shift of a fraction of a pixel shows.
 static tenon_status make_noise(tn_extent size, tenon_image **image) {
     TN_TRY(tenon_image_create(TENON_PIXEL_RGB, size.width, size.height, image));
     uint32_t state = 1;
     for (int y = 0; y < size.height; y++) {
         uint8_t *row = tenon_image_mutable_row(*image, y);
-        for (int i = 0; i < 3 * size.width; i++) {
-            state = state * 1664525 + 1013904223;
-            row[i] = state >> 24;
-        }
+        for (int i = 0; i < 3 * size.width; i++)
+            row[i] = next_noise(&state);
     }
     return TENON_OK;
 }
 
-static tenon_status run_once(tn_editing *editing, tenon_pipeline *pipeline) {
-    tenon_image *image;
-    TN_TRY(make_noise((tn_extent){640, 480}, &image));
+// The usual fields, and any other that the features may name.
+static int64_t list_fields(const tn_name_list *features, const char **fields) {
+    static const char *const usual[] = {"x", "y", "z", "intensity", "r", "g", "b"};
+    int64_t count = TN_COUNT_OF(usual);
+    memcpy(fields, usual, sizeof usual);
+    for (int i = 0; i < features->count; i++) {
+        int64_t at = 0;
+        while (at < count && !tn_equal(fields[at], features->items[i]))
+            at++;
+        fields[at] = features->items[i];
+        count += at == count;
+    }
+    return count;
+}
+
+// Points all over a detector's range, or else in a cube of side 1.
+static tenon_status make_cloud(const tn_settings *settings, tenon_cloud **cloud) {
+    enum { POINTS = 500 };
+    const char *fields[2 * TN_MAX_NAMES];
+    int64_t width = list_fields(&settings->features, fields);
+    tenon_tensor *points;
+    TN_TRY(tn_tensor_create(TENON_FLOAT32, &(tn_shape){2, {POINTS, width}}, &points));
+    const tn_number_list *range = &settings->detect3d.range;
+    uint32_t state = 1;
+    for (int64_t i = 0; i < points->count; i++) {
+        double value = next_noise(&state) / 256.0;
+        int64_t axis = i % width;
+        if (range->count && axis < 3)
+            value = range->values[axis] * (1 - value) + range->values[3 + axis] * value;
+        tn_tensor_set_real(points, i, value);
+    }
+    tenon_status status = tenon_cloud_create(points, fields, cloud);
+    tenon_tensor_free(points);
+    return status;
+}
+
+static tenon_status run_once(tn_editing *editing, const tn_settings *settings,
+                             tenon_pipeline *pipeline) {
+    tenon_image *image = NULL;
+    tenon_cloud *cloud = NULL;
+    TN_TRY(tenon_task_takes_clouds(settings->task) ? make_cloud(settings, &cloud)
+                                                   : make_noise((tn_extent){640, 480}, &image));
     tenon_run_options options;
     tenon_run_options_init(&options, sizeof options);
     options.cancel = editing->cancel;
     tenon_result *result;
-    tenon_status status = tenon_pipeline_run(pipeline, image, &options, &result);
+    tenon_status status = cloud ? tenon_pipeline_run_cloud(pipeline, cloud, &options, &result)
+                                : tenon_pipeline_run(pipeline, image, &options, &result);
     tenon_result_free(result);
+    tenon_cloud_free(cloud);
     tenon_image_free(image);
     return status;
 }
 
-tenon_status tn_check_packed(tn_editing *editing, tenon_pipeline **pipeline) {
+tenon_status tn_check_packed(tn_editing *editing, const tn_settings *settings,
+                             tenon_pipeline **pipeline) {
     tenon_status status = tenon_pipeline_create(editing->model, NULL, NULL, pipeline);
     if (status == TENON_OK)
-        status = run_once(editing, *pipeline);
+        status = run_once(editing, settings, *pipeline);
     if (status != TENON_ERROR_UNSUPPORTED)
         return status;
     tenon_pipeline_free(*pipeline);

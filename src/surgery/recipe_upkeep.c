@@ -36,6 +36,8 @@ tenon_status tn_recipe_fix_size(tenon_recipe *recipe, tn_extent size) {
 static tenon_status update_size(tenon_model *model, tenon_recipe **recipe, tn_settings *settings) {
     TN_TRY(tenon_model_recipe(model, recipe));
     TN_TRY(tn_recipe_parse(*recipe, settings));
+    if (tenon_task_takes_clouds(settings->task))
+        return TENON_OK;
     tn_image_input input;
     TN_TRY(tn_image_input_read(model->graph, settings, &input));
     if (settings->baked || !input.layout.size.width)
