@@ -142,8 +142,8 @@ const cli_command cli_bench = {
     .summary = "Measure how fast a model runs",
     .description =
         "Times loading, compiling, the first run, and many runs after a warm-up, and "
-        "measures memory. INPUT is a .npy file, or a photo with a recipe; inputs that are "
-        "not given get seeded numbers. --backend also takes a list such as cpu,openvino, "
+        "measures memory. INPUT is a .npy file, or a photo or a scan with a recipe; inputs "
+        "that are not given get seeded numbers. --backend also takes a list such as cpu,openvino, "
         "or all. For a model with one input, NAME= may be left out.",
     .examples = "tenon bench model.onnx --threads 2\n"
                 "tenon bench model.onnx --shape 1x3x480x640 --profile\n"

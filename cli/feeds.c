@@ -14,7 +14,7 @@ typedef struct binder {
     const char *path;
     const tenon_graph *graph;
     cli_feeds *feeds;
-    // Both are set where a photo may stand for a tensor.
+    // Both are set where a photo or a scan may stand for tensors.
     const cli_arguments *arguments;
     const tenon_model *model;
 } binder;
@@ -70,7 +70,42 @@ static tenon_status read_photo(const binder *b, const char *path, tenon_tensor *
     return status;
 }
 
+bool cli_is_scan(const tenon_graph *graph, const char *text) {
+    return tenon_cloud_has_extension(text) && strcasecmp(strrchr(text, '.'), ".npy") != 0 &&
+           cli_split_input_name(graph, text, &text) == SIZE_MAX;
+}
+
+tenon_status cli_feeds_of_cloud(const tenon_pipeline *pipeline, const tenon_cloud *cloud,
+                                tenon_feed *feeds) {
+    const tenon_session *session = tenon_pipeline_session(pipeline);
+    size_t count = tenon_session_input_count(session);
+    TN_SCOPED tenon_tensor **tensors = tn_new(tenon_tensor *, count);
+    TN_TRY_ALLOC(tensors);
+    TN_TRY(tenon_pipeline_preprocess_cloud(pipeline, cloud, tensors));
+    for (size_t i = 0; i < count; i++)
+        feeds[i].tensor = tensors[i];
+    return TENON_OK;
+}
+
+static tenon_status bind_scan(const binder *b, const char *path) {
+    for (size_t i = 0; i < b->feeds->count; i++)
+        if (b->feeds->items[i].tensor)
+            return cli_misuse("input '%s' is given twice", b->feeds->items[i].name);
+    tenon_pipeline *pipeline;
+    TN_TRY(cli_about_model(b->arguments,
+                           cli_create_pipeline(b->arguments, b->model, NULL, &pipeline)));
+    tenon_cloud *cloud;
+    tenon_status status = tenon_cloud_load(path, NULL, &cloud);
+    if (status == TENON_OK)
+        status = tn_within(cli_feeds_of_cloud(pipeline, cloud, b->feeds->items), "%s", path);
+    tenon_cloud_free(cloud);
+    tenon_pipeline_free(pipeline);
+    return status;
+}
+
 static tenon_status bind_file(const binder *b, const char *text) {
+    if (b->model && cli_is_scan(b->graph, text))
+        return bind_scan(b, text);
     size_t index;
     const char *path;
     TN_TRY(split(b, text, &index, &path));

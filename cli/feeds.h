@@ -3,7 +3,7 @@
 #ifndef CLI_FEEDS_H
 #define CLI_FEEDS_H
 
-#include <tenon/session.h>
+#include <tenon/pipeline.h>
 
 #include "command.h"
 
@@ -14,8 +14,8 @@ typedef struct cli_feeds {
 } cli_feeds;
 
 // Reads the files of --input, and of the operands after the model. The other inputs are made up if
-// `sample` is set, which also lets a file be a photo, and are otherwise an error. Free the feeds
-// also after a failure.
+// `sample` is set, which also lets a file be a photo or a scan, and are otherwise an error. Free
+// the feeds also after a failure.
 tenon_status cli_feeds_read(const cli_arguments *arguments, const tenon_model *model, bool sample,
                             cli_feeds *feeds);
 
@@ -26,6 +26,13 @@ tenon_status cli_feeds_read_given(const cli_arguments *arguments, const tenon_mo
 // Splits "NAME=VALUE", and returns the index of the input. With none, it returns SIZE_MAX and the
 // value is the whole text.
 size_t cli_split_input_name(const tenon_graph *graph, const char *text, const char **value);
+
+// Whether an INPUT is a point cloud, which gives all the inputs. A .npy file is one input's tensor.
+bool cli_is_scan(const tenon_graph *graph, const char *text);
+
+// Sets the tensor of a feed for each of the model's inputs, in order.
+tenon_status cli_feeds_of_cloud(const tenon_pipeline *pipeline, const tenon_cloud *cloud,
+                                tenon_feed *feeds);
 
 // Reads the DIMS of --shape: "1x3x640x640", or the same with commas.
 tenon_status cli_parse_dims(const char *text, int64_t dims[TENON_MAX_RANK], size_t *rank);

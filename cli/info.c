@@ -1,7 +1,9 @@
 // tenon info: what a model takes, gives and is made of.
 #include <tenon/graph.h>
+#include <tenon/media.h>
 #include <tenon/summary.h>
 
+#include "info_scan.h"
 #include "json.h"
 #include "model_flags.h"
 #include "output.h"
@@ -149,6 +151,8 @@ static tenon_status report(const tenon_model *model, const tenon_summary *summar
 }
 
 static tenon_status run(const cli_arguments *arguments) {
+    if (tenon_cloud_has_extension(arguments->operands.items[0]))
+        return cli_describe_scan(arguments->operands.items[0], cli_has(arguments, "json"));
     tenon_model *model;
     TN_TRY(cli_load_model(arguments, &model));
     tenon_summary *summary;
@@ -179,7 +183,8 @@ const cli_command cli_info = {
     .summary = "Show a model's inputs, outputs, operators and size",
     .description = "Shows what an ONNX model takes and gives, which operators it uses, how many "
                    "parameters it has, and its recipe and metadata. The model is not run, so this "
-                   "works whatever its operators are.",
+                   "works whatever its operators are. For a point cloud in its place, it shows the "
+                   "fields and their ranges.",
     .examples = "tenon info model.onnx\n"
                 "tenon info model.onnx --json",
     .groups = {&own_flags, &cli_model_flags},

@@ -23,13 +23,22 @@ typedef struct job {
     tenon_verification *result;
 } job;
 
-static bool is_array(const char *path) {
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, ".npy") == 0;
+static tenon_status add_scan(job *j, const char *path) {
+    const tenon_graph *graph = tenon_model_graph(j->first);
+    size_t count = tenon_graph_input_count(graph);
+    TN_TRY(tn_array_reserve(&j->arena, &j->feeds, j->feeds.count + count));
+    tenon_feed *feeds = j->feeds.items + j->feeds.count;
+    for (size_t i = 0; i < count; i++)
+        feeds[i].name = tenon_value_name(tenon_graph_input(graph, i));
+    TN_TRY(cli_photos_add_scan(&j->photos, j->arguments, j->first, &j->options, path, feeds));
+    j->feeds.count += count;
+    return TENON_OK;
 }
 
 static tenon_status add_input(job *j, const char *text) {
     const tenon_graph *graph = tenon_model_graph(j->first);
+    if (cli_is_scan(graph, text))
+        return add_scan(j, text);
     const tenon_value *input = tenon_graph_input(graph, cli_split_input_name(graph, text, &text));
     const char *name = input ? tenon_value_name(input) : NULL;
     tenon_tensor *tensor;
@@ -45,7 +54,8 @@ static tenon_status read_models(job *j) {
     const cli_arguments *arguments = j->arguments;
     TN_TRY(cli_load_model(arguments, &j->first));
     const char *other = arguments->operands.count > 1 ? arguments->operands.items[1] : NULL;
-    if (other && !is_array(other) && !tenon_image_has_extension(other))
+    // A .npy file has a cloud's extension too.
+    if (other && !tenon_cloud_has_extension(other) && !tenon_image_has_extension(other))
         TN_TRY(cli_load_model_at(arguments, other, &j->second));
     return TENON_OK;
 }
@@ -185,8 +195,8 @@ const cli_command cli_verify = {
     .description =
         "Runs both sides and prints each output's error. If they differ, it finds the "
         "first node that does. An INPUT is a .npy file, as NAME=FILE if the model has "
-        "several inputs, or a photo with a recipe; without one, seeded numbers are used. "
-        "For a photo, the boxes, classes or mattes are compared too. "
+        "several inputs, or a photo or a scan with a recipe; without one, seeded numbers are "
+        "used. For a photo or a scan, the boxes, classes or mattes are compared too. "
         "--backend takes A,B here, and for one model its default is reference,cpu. "
         "--device and --precision are for the second side.",
     .examples = "tenon verify model.onnx simplified.onnx\n"

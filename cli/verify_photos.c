@@ -2,6 +2,7 @@
 
 #include <tenon/media.h>
 
+#include "feeds.h"
 #include "model_flags.h"
 #include "recipe_flags.h"
 
@@ -19,18 +20,39 @@ static tenon_session_options session_options(const tenon_verify_options *verify,
     return options;
 }
 
-tenon_status cli_photos_add(cli_photos *photos, const cli_arguments *arguments,
-                            const tenon_model *first, const tenon_verify_options *options,
-                            const char *path, tenon_tensor **tensor) {
+static tenon_status add_entry(cli_photos *photos, const cli_arguments *arguments,
+                              const tenon_model *first, const tenon_verify_options *options,
+                              const char *path) {
     if (!photos->first) {
         tenon_session_options session = session_options(options, false);
         TN_TRY(cli_about_model(arguments,
                                cli_create_pipeline(arguments, first, &session, &photos->first)));
     }
-    TN_TRY(tn_array_push(&photos->arena, &photos->list, (cli_photo){path}));
+    return tn_array_push(&photos->arena, &photos->list, (cli_photo){path});
+}
+
+tenon_status cli_photos_add(cli_photos *photos, const cli_arguments *arguments,
+                            const tenon_model *first, const tenon_verify_options *options,
+                            const char *path, tenon_tensor **tensor) {
+    TN_TRY(add_entry(photos, arguments, first, options, path));
     cli_photo *photo = &photos->list.items[photos->list.count - 1];
     TN_TRY(tenon_image_load(path, &photo->image));
     return tn_within(tenon_pipeline_preprocess(photos->first, photo->image, tensor), "%s", path);
+}
+
+tenon_status cli_photos_add_scan(cli_photos *photos, const cli_arguments *arguments,
+                                 const tenon_model *first, const tenon_verify_options *options,
+                                 const char *path, tenon_feed *feeds) {
+    TN_TRY(add_entry(photos, arguments, first, options, path));
+    cli_photo *scan = &photos->list.items[photos->list.count - 1];
+    TN_TRY(tenon_cloud_load(path, NULL, &scan->cloud));
+    return tn_within(cli_feeds_of_cloud(photos->first, scan->cloud, feeds), "%s", path);
+}
+
+static tenon_status run_on(tenon_pipeline *pipeline, const cli_photo *photo,
+                           const tenon_run_options *options, tenon_result **result) {
+    return photo->cloud ? tenon_pipeline_run_cloud(pipeline, photo->cloud, options, result)
+                        : tenon_pipeline_run(pipeline, photo->image, options, result);
 }
 
 static tenon_status compare(tenon_pipeline *first, tenon_pipeline *second,
@@ -39,11 +61,9 @@ static tenon_status compare(tenon_pipeline *first, tenon_pipeline *second,
     tenon_run_options_init(&options, sizeof options);
     options.cancel = cancel;
     tenon_result *a, *b = NULL;
-    tenon_status status =
-        tn_within(tenon_pipeline_run(first, photo->image, &options, &a), "the first side");
+    tenon_status status = tn_within(run_on(first, photo, &options, &a), "the first side");
     if (status == TENON_OK)
-        status =
-            tn_within(tenon_pipeline_run(second, photo->image, &options, &b), "the second side");
+        status = tn_within(run_on(second, photo, &options, &b), "the second side");
     if (status == TENON_OK)
         status = tenon_result_compare(a, b, &photo->comparison);
     tenon_result_free(a);
@@ -74,6 +94,7 @@ tenon_status cli_photos_compare(cli_photos *photos, const cli_arguments *argumen
 void cli_photos_free(cli_photos *photos) {
     for (size_t i = 0; i < photos->list.count; i++) {
         tenon_image_free(photos->list.items[i].image);
+        tenon_cloud_free(photos->list.items[i].cloud);
         tenon_comparison_free(photos->list.items[i].comparison);
     }
     tenon_pipeline_free(photos->first);

@@ -26,17 +26,18 @@ static void compare_mattes(const tenon_tensor *first, const tenon_tensor *second
                      out->figures.mean_difference, largest);
 }
 
-static void compare_label_maps(const tenon_tensor *first, const tenon_tensor *second, report *out) {
+static void compare_label_maps(const tenon_tensor *first, const tenon_tensor *second,
+                               const char *unit, report *out) {
     const int32_t *a = first->data, *b = second->data;
     long long changed = 0;
     for (int64_t i = 0; i < first->count; i++)
         changed += a[i] != b[i];
-    out->figures.mean_difference = (double)changed / (double)first->count;
+    out->figures.mean_difference = (double)changed / (double)tn_max(first->count, 1);
     if (changed)
-        tn_phrase_append(&out->summary, "%lld of %lld pixels have another class", changed,
-                         (long long)first->count);
+        tn_phrase_append(&out->summary, "%lld of %lld %ss have another class", changed,
+                         (long long)first->count, unit);
     else
-        tn_phrase_append(&out->summary, "every pixel has the same class");
+        tn_phrase_append(&out->summary, "every %s has the same class", unit);
 }
 
 // ---- Objects and classes
@@ -49,6 +50,7 @@ typedef struct objects {
     const tn_box *boxes;
     const tn_rotated_box *rotated;
     const uint8_t *masks;
+    const float *boxes3d;
 } objects;
 
 // A field may be the user's own, so its type and size are checked.
@@ -70,13 +72,25 @@ static tenon_status read_objects(const tenon_instances *from, objects *found) {
                        field(from, "scores", TENON_FLOAT32, count),
                        field(from, "boxes", TENON_FLOAT32, 4 * count),
                        field(from, "rotated_boxes", TENON_FLOAT32, 5 * count),
-                       field(from, "masks", TENON_BOOL, pixels * count)};
+                       field(from, "masks", TENON_BOOL, pixels * count),
+                       field(from, "boxes3d", TENON_FLOAT32, 7 * count)};
     return TENON_OK;
+}
+
+// By volume.
+static float iou3d(const float a[7], const float b[7]) {
+    double area = tn_rotated_intersection((tn_rotated_box){a[0], a[1], a[3], a[4], a[6]},
+                                          (tn_rotated_box){b[0], b[1], b[3], b[4], b[6]});
+    float top = fminf(a[2] + a[5] / 2, b[2] + b[5] / 2);
+    double shared = area * (top - fmaxf(a[2] - a[5] / 2, b[2] - b[5] / 2));
+    return shared > 0 ? (float)(shared / (a[3] * a[4] * a[5] + b[3] * b[4] * b[5] - shared)) : 0;
 }
 
 static float likeness(const objects *a, size_t i, const objects *b, size_t j) {
     if (a->classes && b->classes && a->classes[i] != b->classes[j])
         return 0;
+    if (a->boxes3d && b->boxes3d)
+        return iou3d(a->boxes3d + 7 * i, b->boxes3d + 7 * j);
     if (a->rotated && b->rotated)
         return tn_rotated_iou(a->rotated[i], b->rotated[j]);
     return a->boxes && b->boxes ? tn_box_iou(a->boxes[i], b->boxes[j]) : 1;
@@ -95,7 +109,7 @@ static void add_pair(const objects *a, size_t i, const objects *b, size_t j,
                      tenon_comparison *out) {
     const size_t size = a->mask_size;
     out->pairs++;
-    if (a->boxes && b->boxes)
+    if ((a->boxes && b->boxes) || (a->boxes3d && b->boxes3d))
         out->worst_iou = fmin(out->worst_iou, likeness(a, i, b, j));
     if (a->masks && b->masks)
         out->worst_mask_iou =
@@ -152,7 +166,9 @@ static tenon_status compare(const tenon_result *first, const tenon_result *secon
     out->figures.second_count = b.count;
     TN_TRY(pair_up(&a, &b, &out->figures));
     if (first->task == TENON_TASK_SEGMENT)
-        compare_label_maps(first->map, second->map, out);
+        compare_label_maps(first->map, second->map, "pixel", out);
+    else if (first->task == TENON_TASK_SEGMENT3D)
+        compare_label_maps(first->map, second->map, "point", out);
     else if (first->task == TENON_TASK_CLASSIFY)
         describe_pairs("class", "classes", out);
     else
@@ -169,6 +185,8 @@ tenon_status tenon_result_compare(const tenon_result *first, const tenon_result 
     if (tenon_instances_width(a) != tenon_instances_width(b) ||
         tenon_instances_height(a) != tenon_instances_height(b))
         return tn_bad_argument("the results are of images of different sizes");
+    if (first->point_count != second->point_count)
+        return tn_bad_argument("the results are of clouds of different sizes");
     report made = {{NULL, 0, 0, 0, NAN, NAN, NAN, NAN, NAN}}, *kept;
     TN_TRY(compare(first, second, &made));
     TN_TRY_ALLOC(kept = tn_new(report, 1));

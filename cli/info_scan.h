@@ -1,0 +1,9 @@
+// `tenon info` on a point cloud: what a recipe's range and features are chosen from.
+#ifndef CLI_INFO_SCAN_H
+#define CLI_INFO_SCAN_H
+
+#include "command.h"
+
+tenon_status cli_describe_scan(const char *path, bool as_json);
+
+#endif
