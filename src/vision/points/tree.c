@@ -26,10 +26,12 @@ static tn_tree_point *choose_pivot(tn_tree_span span, int axis) {
     return picks[rising == (ranks[1] < ranks[2]) ? 1 : rising == (ranks[0] < ranks[2]) ? 2 : 0];
 }
 
+// As vectors: a compiler may store a struct in parts, and loading those back as one stalls.
 static void swap_points(tn_tree_point *a, tn_tree_point *b) {
-    tn_tree_point kept = *a;
-    *a = *b;
-    *b = kept;
+    typedef int32_t whole __attribute__((vector_size(sizeof *a), may_alias));
+    whole kept = *(whole *)a;
+    *(whole *)a = *(whole *)b;
+    *(whole *)b = kept;
 }
 
 // Gives the pivot's place. It always swaps, since a branch here would be mispredicted half the
