@@ -13,6 +13,10 @@ static void clear_line(cli_run_report *report) {
     report->line_is_open = false;
 }
 
+static size_t results_of(const tenon_job_progress *progress) {
+    return progress->photos + progress->frames + progress->scans;
+}
+
 static tn_phrase progress_text(const tenon_job_progress *progress) {
     tn_phrase text = {""};
     if (progress->fraction >= 0)
@@ -24,8 +28,7 @@ static tn_phrase progress_text(const tenon_job_progress *progress) {
                          progress->frames == 1 ? "" : "s");
     if (progress->frames_dropped)
         tn_phrase_append(&text, "%zu dropped, ", progress->frames_dropped);
-    tn_phrase_append(&text, "%.1f fps",
-                     (double)(progress->photos + progress->frames) / progress->seconds);
+    tn_phrase_append(&text, "%.1f fps", (double)results_of(progress) / progress->seconds);
     if (progress->fraction > 1e-6) {
         long left = (long)(progress->seconds * (1 / progress->fraction - 1) + 0.5);
         tn_phrase_append(&text, ", %ld:%02ld:%02ld left", left / 3600, left / 60 % 60, left % 60);
@@ -38,7 +41,7 @@ static void on_progress(void *user, const tenon_job_progress *progress) {
     const double long_job = 2, terminal_period = 0.2, log_period = 10;
     cli_run_report *report = user;
     report->progress = *progress;
-    if (progress->seconds < long_job || progress->photos + progress->frames == 0)
+    if (progress->seconds < long_job || results_of(progress) == 0)
         return;
     bool terminal = isatty(STDERR_FILENO);
     if (report->shown_at > 0 &&
@@ -69,9 +72,8 @@ static void print_entries(const tn_findings *findings) {
     for (size_t i = 0; i < findings->count; i++)
         widest = (int)tn_max(widest, print_label(NULL, findings, i));
     for (size_t i = 0; i < findings->count; i++) {
-        if (findings->areas)
-            printf("  %5.1f%%  ",
-                   100 * (double)findings->areas[i] / findings->width / findings->height);
+        if (findings->areas || findings->counts)
+            printf("  %5.1f%%  ", 100 * tn_findings_share(findings, i));
         else
             printf("  %.3f  ", findings->scores[i]);
         int width = print_label(stdout, findings, i);
@@ -79,6 +81,11 @@ static void print_entries(const tn_findings *findings) {
             const float *box = findings->boxes + 4 * i;
             printf("%*s  [%.0f, %.0f, %.0f, %.0f]", widest - width, "", box[0], box[1], box[2],
                    box[3]);
+        }
+        if (findings->boxes3d) {
+            const float *box = findings->boxes3d + 7 * i;
+            printf("%*s  at [%.2f, %.2f, %.2f], %.2f x %.2f x %.2f, yaw %.2f", widest - width, "",
+                   box[0], box[1], box[2], box[3], box[4], box[5], box[6]);
         }
         printf("\n");
     }
@@ -99,7 +106,11 @@ static tenon_status print_text(const tenon_job_result *found) {
     cli_print_escaped(stdout, found->source);
     if (found->frame >= 0)
         printf(", frame %lld at %.3f s", (long long)found->frame, found->time);
-    printf(" (%dx%d)", findings.width, findings.height);
+    int64_t points = tenon_result_point_count(found->result);
+    if (found->cloud)
+        printf(" (%s point%s)", tn_count_text(points).text, points == 1 ? "" : "s");
+    else
+        printf(" (%dx%d)", findings.width, findings.height);
     if (findings.task == TENON_TASK_MATTE)
         printf(": the subject covers %.1f%%\n", 100 * mean_of_matte(&findings));
     else
@@ -120,13 +131,37 @@ static tenon_status print_json(const tenon_job_result *found) {
     return TENON_OK;
 }
 
+// A lone scan's lines are a label file as they stand. Those of several each follow a comment.
+static void print_label_lines(const cli_run_report *report, const tenon_job_result *found) {
+    if (!report->lone_input || !tn_equal(report->lone_input, found->source)) {
+        printf("# ");
+        cli_print_escaped(stdout, found->source);
+        printf("\n");
+    }
+    fputs(found->label_lines, stdout);
+}
+
+static void print_warning(cli_run_report *report, const tenon_job_result *found) {
+    const char *warning = tenon_result_warning(found->result);
+    if (!warning)
+        return;
+    clear_line(report);
+    fputs("tenon: warning: ", stderr);
+    cli_print_escaped(stderr, found->source);
+    fprintf(stderr, ": %s\n", warning);
+}
+
 static tenon_status on_result(void *user, const tenon_job_result *found) {
     cli_run_report *report = user;
-    if (!report->json && found->frame >= 0 && !report->prints_frames)
+    print_warning(report, found);
+    if (!report->json && found->frame >= 0 && report->writes_files)
         return TENON_OK;
     if (isatty(STDOUT_FILENO))
         clear_line(report);
-    TN_TRY((report->json ? print_json : print_text)(found));
+    if (!report->json && found->label_lines && !report->writes_files)
+        print_label_lines(report, found);
+    else
+        TN_TRY((report->json ? print_json : print_text)(found));
     return cli_flush_output();
 }
 
@@ -140,19 +175,20 @@ void cli_run_report_attach(cli_run_report *report, tenon_job_options *options) {
 }
 
 static void print_counts(const tenon_job_progress *progress) {
+    if (progress->scans > 1)
+        fprintf(stderr, "%zu scans, ", progress->scans);
     if (progress->photos > (progress->frames ? 0 : 1))
         fprintf(stderr, "%zu image%s, ", progress->photos, progress->photos == 1 ? "" : "s");
     if (progress->frames)
         fprintf(stderr, "%zu frame%s at %.1f fps, ", progress->frames,
-                progress->frames == 1 ? "" : "s",
-                (double)(progress->photos + progress->frames) / progress->seconds);
+                progress->frames == 1 ? "" : "s", (double)results_of(progress) / progress->seconds);
 }
 
 void cli_run_report_finish(cli_run_report *report, tenon_pipeline *pipeline,
                            double loading_seconds) {
     clear_line(report);
     const tenon_job_progress *progress = &report->progress;
-    size_t done = progress->photos + progress->frames;
+    size_t done = results_of(progress);
     if (done == 0)
         return;
     const tenon_session *session = tenon_pipeline_session(pipeline);

@@ -4,10 +4,11 @@
 
 #include <tenon/job.h>
 
-// All zeros, and then the first two members, is ready for use.
+// All zeros, and then the first three members, is ready for use.
 typedef struct cli_run_report {
     bool json;
-    bool prints_frames; // As text. They are left out when they go to a file.
+    bool writes_files;      // Frames and label lines go there, and are not printed as text.
+    const char *lone_input; // If just one is named, which may be a folder.
     tenon_job_progress progress;
     double shown_at;   // When progress was last printed, in the job's seconds.
     bool line_is_open; // The terminal's last line is progress, to be written over.

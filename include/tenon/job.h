@@ -1,5 +1,6 @@
-// libtenon-media: a pipeline over photos, folders, videos and live sources. It is what `tenon run`
-// does, and its messages name the options by that command's flags. docs/run.md has the details.
+// libtenon-media: a pipeline over photos, scans, folders, videos and live sources. It is what
+// `tenon run` does, and its messages name the options by that command's flags. docs/run.md has the
+// details.
 #ifndef TENON_JOB_H
 #define TENON_JOB_H
 
@@ -17,13 +18,15 @@ typedef enum tenon_picture {
     TENON_PICTURE_LABELS = 4,  // The label map, with each class as that grey level, and 255 for -1.
 } tenon_picture;
 
-// The result for one photo or frame. It is valid during the callback only.
+// The result for one photo, frame or scan. It is valid during the callback only.
 typedef struct tenon_job_result {
     const char *source;
-    int64_t frame; // Of a video, from 0, counting those that were dropped. -1 for a photo.
+    int64_t frame; // Of a video, from 0, counting those that were dropped. Else -1.
     double time;   // In seconds.
     const tenon_result *result;
-    const tenon_image *image;
+    const tenon_image *image; // NULL for a scan.
+    const tenon_cloud *cloud; // NULL but for a scan.
+    const char *label_lines;  // KITTI's, if the job has a calibration; else NULL.
 } tenon_job_result;
 
 typedef struct tenon_job_progress {
@@ -35,11 +38,13 @@ typedef struct tenon_job_progress {
     double seconds;         // Since the job began.
     double running_seconds; // Of those, the time from decoded pixels to results.
     double fraction;        // An estimate of how much is done, from 0 to 1; -1 if there is none.
+    size_t scans;           // How many are done.
 } tenon_job_progress;
 
 typedef struct tenon_job_options {
     size_t size;
-    // Where pictures go: an image, a video, a folder, or "-" for video on standard output.
+    // Where pictures go: an image, a video, a folder, or "-" for video on standard output. A
+    // scan's result may also go to a .txt, .ply or .label file.
     const char *output;
     tenon_picture picture;
     // For matting: a colour ("green", "#00b140", "0,177,64"), "blur" or "blur:SIGMA", or the path
@@ -62,11 +67,21 @@ typedef struct tenon_job_options {
     // After each result and each input, and several times a second while there is neither.
     void (*on_progress)(void *user, const tenon_job_progress *progress);
     void *user;
+
+    // ---- For scans
+    const char *point_fields; // The option `fields` of tenon_cloud_load.
+    // The extension, without its dot, of the files in an output folder. For detect3d it is "txt"
+    // with a calibration and else "png"; for segment3d, "ply".
+    const char *format;
+    // For detect3d: KITTI's calibration file, or a folder with NAME.txt for each scan NAME.bin.
+    const char *calibration;
+    int camera_width, camera_height; // For tenon_kitti_options. 0 leaves its default.
 } tenon_job_options;
 
 TENON_API void tenon_job_options_init(tenon_job_options *options, size_t size);
 
-// Runs the pipeline on each input: an image, a folder, or a source for tenon_video_reader_open.
+// Runs the pipeline on each input: an image, a folder, or a source for tenon_video_reader_open; or,
+// if its task takes clouds, a point file or a folder of them.
 // Reading, running and writing overlap. `options` may be NULL.
 //
 // Options that do not suit the inputs or the task, and an output that would replace anything that

@@ -1,8 +1,9 @@
-// libtenon-media: image files, and results as JSON and as pictures.
+// libtenon-media: image and point files, and results as JSON and as pictures.
 #ifndef TENON_MEDIA_H
 #define TENON_MEDIA_H
 
 #include <tenon/cloud_files.h>
+#include <tenon/kitti.h>
 #include <tenon/pipeline.h>
 #include <tenon/view.h>
 
@@ -47,7 +48,7 @@ TENON_API tenon_status tenon_result_to_json(const tenon_result *result,
 
 // An RGB copy of the image that a result came from, with the result drawn on it: objects with
 // their masks and keypoints, a list of classes, or a label map with its legend. A matte gives the
-// subject on plain green.
+// subject on plain green. tenon_cloud_draw takes the result of a cloud.
 TENON_API tenon_status tenon_result_draw(const tenon_result *result, const tenon_image *image,
                                          tenon_image **picture);
 

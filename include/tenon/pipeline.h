@@ -85,6 +85,12 @@ TENON_API tenon_status tenon_result_with_instances(const tenon_result *result,
                                                    const tenon_instances *instances,
                                                    tenon_result **copy);
 
+// A 3-D detector's result that holds the caller's boxes, such as a data set's, to draw or to write.
+// `instances` have "boxes3d" and "classes", and may have "scores" and more. A label may be NULL.
+TENON_API tenon_status tenon_result_from_boxes3d(const tenon_instances *instances,
+                                                 const char *const *labels, size_t label_count,
+                                                 tenon_result **result);
+
 // A matting result's float32 [H,W], from 0 to 1, at the image's size; else NULL. <tenon/matte.h>
 // makes pictures from it. It belongs to the result.
 TENON_API const tenon_tensor *tenon_result_matte(const tenon_result *result);

@@ -9,6 +9,7 @@ from ._library import Error, lib, to_str
 from ._model import Model
 from ._pillars import Pillars, voxelize_pillars
 from ._pipeline import Pipeline
+from ._point_files import draw_points, read_kitti_labels, write_kitti_labels, write_points
 from ._points import PointTree, subsample_points
 from ._result import Result
 from ._rules import Match, Operand, Rules
@@ -42,11 +43,15 @@ __all__ = [
     "View",
     "__version__",
     "backends",
+    "draw_points",
     "load_image",
+    "read_kitti_labels",
     "read_points",
     "save_image",
     "subsample_points",
     "voxelize_pillars",
+    "write_kitti_labels",
+    "write_points",
 ]
 
 __version__: str = to_str(lib.tenon_version())

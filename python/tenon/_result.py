@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _image, _tensor
+from . import _cloud, _image, _tensor
 from ._image import ImageSource, Pixels
 from ._instances import Instances
 from ._library import CData, Error, StrPath, check, ffi, lib, make, media, path_c, tied, to_str
@@ -114,9 +114,13 @@ class Result(Instances):
             return to_str(owned)
 
     def draw(self, image: ImageSource, *, color: str = "rgb") -> Pixels:
-        """A copy of the image, [H,W,3], with the result drawn on it."""
-        source = _image.borrow(image, color)
-        picture = make("image", media().tenon_result_draw, self._current(), source)
+        """A copy of the image, [H,W,3], with the result drawn on it; or a cloud from above."""
+        if lib.tenon_task_takes_clouds(lib.tenon_result_task(self._result)):
+            cloud = _cloud.borrow(image, None)
+            picture = make("image", media().tenon_cloud_draw, cloud, self._current(), ffi.NULL)
+        else:
+            source = _image.borrow(image, color)
+            picture = make("image", media().tenon_result_draw, self._current(), source)
         return _image.to_array(picture, color, 3)
 
     def cut_out(self, image: ImageSource, *, color: str = "rgb") -> Pixels:

@@ -58,6 +58,14 @@ static int is_wanted(const struct dirent *entry) {
     return name[0] != '.' && (tenon_image_has_extension(name) || tn_has_video_extension(name));
 }
 
+static int is_wanted_scan(const struct dirent *entry) {
+    return entry->d_name[0] != '.' && tenon_cloud_has_extension(entry->d_name);
+}
+
+static tn_input input_for(const tn_job_plan *plan, const char *source, bool wants_video) {
+    return plan->takes_scans ? (tn_input){source, TN_INPUT_SCAN} : tn_input_of(source, wants_video);
+}
+
 // It shares its extensions with MPEG-TS, whose first packets have a zero among them.
 static bool is_typescript(const tn_input *input) {
     const char *extension = strrchr(input->source, '.');
@@ -71,14 +79,15 @@ static bool is_typescript(const tn_input *input) {
 static tenon_status add_entry(tn_job_plan *plan, const char *folder, const char *name) {
     const char *path = tn_join_path(&plan->arena, folder, name, "");
     TN_TRY_ALLOC(path);
-    tn_input input = tn_input_of(path, false);
+    tn_input input = input_for(plan, path, false);
     bool unwanted = tn_is_folder(path) || is_typescript(&input);
     return unwanted ? TENON_OK : tn_array_push(&plan->arena, &plan->inputs, input);
 }
 
 static tenon_status add_folder(tn_job_plan *plan, const char *folder) {
     struct dirent **entries;
-    int count = scandir(folder, &entries, is_wanted, versionsort);
+    int count =
+        scandir(folder, &entries, plan->takes_scans ? is_wanted_scan : is_wanted, versionsort);
     if (count < 0)
         return tn_fail(TENON_ERROR_IO, "%s: cannot list it: %m", folder);
     size_t before = plan->inputs.count;
@@ -90,15 +99,15 @@ static tenon_status add_folder(tn_job_plan *plan, const char *folder) {
     }
     free(entries);
     if (status == TENON_OK && plan->inputs.count == before)
-        return tn_fail(TENON_ERROR_IO,
-                       "%s: there are no .jpg, .png, .webp or video files directly in this folder",
-                       folder);
+        return tn_fail(TENON_ERROR_IO, "%s: there are no %s files directly in this folder", folder,
+                       plan->takes_scans ? ".bin, .ply, .pcd or .npy"
+                                         : ".jpg, .png, .webp or video");
     return status;
 }
 
 tenon_status tn_job_plan_add(tn_job_plan *plan, const char *source, bool wants_video) {
     if (tn_equal(source, "-") || !tn_is_folder(source))
-        return tn_array_push(&plan->arena, &plan->inputs, tn_input_of(source, wants_video));
+        return tn_array_push(&plan->arena, &plan->inputs, input_for(plan, source, wants_video));
     plan->has_folder = true;
     tenon_status status = add_folder(plan, source);
     if (status != TENON_ERROR_IO)

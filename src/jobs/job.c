@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "jobs/coco.h"
 #include "jobs/picture.h"
+#include "jobs/scans.h"
 #include "jobs/stages.h"
 #include "media/formats.h"
 
@@ -16,6 +17,7 @@ typedef struct job {
     tn_stages stages;
     tn_background background;
     tn_coco coco;
+    tenon_calibration *calibration; // If one serves every scan.
     tenon_job_progress progress;
     double start;
     bool has_video;
@@ -49,7 +51,9 @@ static void report_progress(job *work) {
 static void count_result(job *work, const tn_parcel *parcel) {
     work->progress.running_seconds += parcel->running_seconds;
     work->progress.frames_dropped += parcel->dropped;
-    ++*(parcel->video ? &work->progress.frames : &work->progress.photos);
+    ++*(parcel->video   ? &work->progress.frames
+        : parcel->cloud ? &work->progress.scans
+                        : &work->progress.photos);
     double duration = parcel->video ? tenon_video_reader_duration(parcel->video) : 0;
     work->share_done = !parcel->video ? 1 : duration > 0 ? fmin(parcel->time / duration, 1) : -1;
 }
@@ -93,14 +97,20 @@ static tenon_status smooth(const job *work, tenon_result *result) {
 static tenon_status use_result(job *work, tn_parcel *parcel, tenon_status *fatal) {
     TN_TRY(tn_failure_raise(&parcel->failure));
     TN_TRY(smooth(work, parcel->result));
-    tenon_job_result found = {parcel->input->source, parcel->frame, parcel->time, parcel->result,
-                              parcel->image};
+    tenon_job_result found = {parcel->input->source, parcel->frame, parcel->time,
+                              parcel->result,        parcel->image, parcel->cloud};
+    const tenon_calibration *camera = parcel->calibration ? parcel->calibration : work->calibration;
+    TN_SCOPED char *label_lines = NULL;
+    if (camera)
+        TN_TRY(tn_scan_label_lines(&work->options, parcel->result, camera, &label_lines));
+    found.label_lines = label_lines;
     if (work->options.on_result)
         TN_TRY(*fatal = work->options.on_result(work->options.user, &found));
     if (work->options.coco)
         TN_TRY(tn_coco_add(&work->coco, &found));
     if (parcel->input->output)
-        TN_TRY(write_picture(work, parcel, &found));
+        TN_TRY(parcel->cloud ? tn_scan_write(&found, parcel->input->output)
+                             : write_picture(work, parcel, &found));
     count_result(work, parcel);
     if (work->options.smooth > 0) {
         tenon_result_free(work->previous);
@@ -125,7 +135,7 @@ static tenon_status close_input(job *work) {
 }
 
 static size_t result_count(const job *work) {
-    return work->progress.photos + work->progress.frames;
+    return work->progress.photos + work->progress.frames + work->progress.scans;
 }
 
 // Fails if the input's failure ends the job.
@@ -225,10 +235,13 @@ static tenon_status prepare(job *work, const char *const *inputs, size_t input_c
         return tn_bad_argument("a job needs at least one input");
     TN_TRY(tn_picture_check(options, task));
     TN_TRY(check_coco_options(options, task));
+    TN_TRY(tn_scans_check(options, task));
+    work->plan.takes_scans = tenon_task_takes_clouds(task);
     bool wants_video = options->output && tn_container_of(options->output);
     for (size_t i = 0; i < input_count; i++)
         TN_TRY(tn_job_plan_add(&work->plan, inputs[i], wants_video));
     TN_TRY(tn_job_plan_name_outputs(&work->plan, options, task));
+    TN_TRY(tn_scans_find_calibrations(&work->plan, options->calibration, &work->calibration));
     TN_TRY(
         tn_background_open(&work->background, options->background ? options->background : "black"));
     TN_TRY(tn_job_plan_prepare(&work->plan, options));
@@ -247,12 +260,14 @@ tenon_status tenon_job_run(tenon_pipeline *pipeline, const char *const *inputs, 
     work->stages.plan = &work->plan;
     work->stages.pipeline = pipeline;
     work->stages.every_frame = work->options.every_frame;
+    work->stages.point_fields = work->options.point_fields;
     tn_failure outcome = {0};
     tn_failure_note(&outcome, prepare(work, inputs, input_count));
     if (outcome.status == TENON_OK)
         run(work, &outcome);
     note_ending(&outcome, tn_coco_close(&work->coco, result_count(work) > 0));
     tn_background_close(&work->background);
+    tenon_calibration_free(work->calibration);
     tn_arena_free(&work->plan.arena);
     TN_TRY(tn_failure_raise(&outcome));
     if (work->progress.inputs_failed == 0)

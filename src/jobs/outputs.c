@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "jobs/background.h"
 #include "jobs/plan.h"
+#include "jobs/scans.h"
 #include "media/formats.h"
 
 unsigned tn_output_keeps(const char *path) {
@@ -81,18 +82,23 @@ static tenon_status claim(tn_job_plan *plan, tn_map *taken, tn_input *input, con
     TN_TRY_ALLOC(path);
     const tn_input *rival = rival_for(taken, path, input);
     if (rival)
-        return tn_bad_argument("the pictures of %s and %s would both be %s; run them with a folder "
-                               "each",
-                               rival->source, input->source, path);
+        return tn_bad_argument("the %s of %s and %s would both be %s; run them with a folder each",
+                               plan->takes_scans ? "results" : "pictures", rival->source,
+                               input->source, path);
     return tn_map_set(&plan->arena, taken, path, input);
+}
+
+static size_t stem_length(const char *name, const tn_input *input) {
+    if (input->kind == TN_INPUT_SCAN)
+        return tn_scan_stem_length(name);
+    bool known = tenon_image_has_extension(name) || tn_has_video_extension(name);
+    return known ? (size_t)(strrchr(name, '.') - name) : strlen(name);
 }
 
 // a.jpg becomes a.png, or a.jpg.png if that is another's.
 static tenon_status claim_as(tn_job_plan *plan, tn_map *taken, tn_input *input, const char *name,
                              const char *extension) {
-    if (!tenon_image_has_extension(name) && !tn_has_video_extension(name))
-        return claim(plan, taken, input, name, extension);
-    const char *stem = tn_arena_copy(&plan->arena, name, strrchr(name, '.') - name);
+    const char *stem = tn_arena_copy(&plan->arena, name, stem_length(name, input));
     TN_TRY_ALLOC(stem);
     const char *path = tn_join_path(&plan->arena, plan->output_folder, stem, extension);
     TN_TRY_ALLOC(path);
@@ -118,6 +124,28 @@ static tenon_status name_in_folder(tn_job_plan *plan, unsigned photo_needs, unsi
     return TENON_OK;
 }
 
+// Here too, those that can keep their names choose first.
+static tenon_status name_scans_in_folder(tn_job_plan *plan, const char *extension) {
+    tn_map taken = {0};
+    for (int pass = 0; pass < 2; pass++)
+        for (size_t i = 0; i < plan->inputs.count; i++) {
+            tn_input *input = &plan->inputs.items[i];
+            const char *name = basename(input->source);
+            if (input->kind == TN_INPUT_SCAN && tn_ends_with(name, extension) == (pass == 0))
+                TN_TRY(claim_as(plan, &taken, input, name, extension));
+        }
+    return TENON_OK;
+}
+
+static tenon_status name_lone_output(tn_job_plan *plan, const tenon_job_options *options,
+                                     tenon_task task) {
+    tn_input *input = &plan->inputs.items[0];
+    if (!plan->takes_scans)
+        return name_output(input, options->output, needs_of(options->picture));
+    input->output = options->output;
+    return tn_scans_check_output(options, task);
+}
+
 tenon_status tn_job_plan_name_outputs(tn_job_plan *plan, const tenon_job_options *options,
                                       tenon_task task) {
     const char *output = options->output;
@@ -128,11 +156,14 @@ tenon_status tn_job_plan_name_outputs(tn_job_plan *plan, const tenon_job_options
     unsigned needs = needs_of(options->picture);
     bool folder = !tn_equal(output, "-") && (tn_is_folder(output) || strchr(output, 0)[-1] == '/');
     if (!folder && plan->inputs.count == 1 && !plan->has_folder)
-        return name_output(&plan->inputs.items[0], output, needs);
-    if (!folder && (tenon_image_has_extension(output) || tn_container_of(output)))
+        return name_lone_output(plan, options, task);
+    if (!folder && (tenon_image_has_extension(output) || tn_container_of(output) ||
+                    (plan->takes_scans && tn_names_scan_output(output))))
         return tn_bad_argument("with several inputs or a folder, -o names a folder, not '%s'",
                                output);
     plan->output_folder = output;
+    if (plan->takes_scans)
+        return name_scans_in_folder(plan, tn_scans_extension(options, task).text);
     bool cuts_out =
         task == TENON_TASK_MATTE && options->picture == TENON_PICTURE_AUTO && !options->background;
     return name_in_folder(plan, cuts_out ? TN_KEEPS_ALPHA : needs, needs);
@@ -183,14 +214,17 @@ static tenon_status check_output(const char *path, const char *flag, const ident
 static tenon_status check_inputs_survive(const tn_job_plan *plan,
                                          const tenon_job_options *options) {
     TN_SCOPED identity *inputs =
-        tn_new_raw(identity, plan->inputs.count + options->protected_count + 2);
+        tn_new_raw(identity, 2 * plan->inputs.count + options->protected_count + 3);
     TN_TRY_ALLOC(inputs);
     size_t count = identify(options->coco_ids, STDIN_FILENO, inputs);
     count += identify(tn_background_path(options->background), STDIN_FILENO, inputs + count);
+    count += identify(options->calibration, STDIN_FILENO, inputs + count);
     for (size_t i = 0; i < options->protected_count; i++)
         count += identify(options->protected_paths[i], STDIN_FILENO, inputs + count);
-    for (size_t i = 0; i < plan->inputs.count; i++)
+    for (size_t i = 0; i < plan->inputs.count; i++) {
         count += identify(path_of(plan->inputs.items[i].source), STDIN_FILENO, inputs + count);
+        count += identify(plan->inputs.items[i].calibration, STDIN_FILENO, inputs + count);
+    }
     qsort(inputs, count, sizeof *inputs, by_identity);
     for (size_t i = 0; i < plan->inputs.count; i++)
         TN_TRY(check_output(plan->inputs.items[i].output, "-o", inputs, count));

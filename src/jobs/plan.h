@@ -5,11 +5,13 @@
 #include <tenon/job.h>
 
 #include "base/array.h"
+#include "base/text.h"
 
 // Each kind has its reader in stages.c.
 typedef enum tn_input_kind {
     TN_INPUT_PHOTO,
-    TN_INPUT_VIDEO,      // Or a live source.
+    TN_INPUT_VIDEO, // Or a live source.
+    TN_INPUT_SCAN,
     TN_INPUT_BAD_FOLDER, // It fails in its turn, with `fault`.
 } tn_input_kind;
 
@@ -17,14 +19,16 @@ typedef struct tn_input {
     const char *source;
     tn_input_kind kind;
     const char *fault;
-    double bytes;       // 0 unless it is a file.
-    const char *output; // NULL if no picture is made.
+    double bytes;            // 0 unless it is a file.
+    const char *output;      // NULL if no picture is made.
+    const char *calibration; // A scan's own file, if each has one.
 } tn_input;
 
 // All zeros is an empty one. The caller frees the arena.
 typedef struct tn_job_plan {
     tn_arena arena;
     TN_ARRAY(tn_input) inputs;
+    bool takes_scans;          // In place of photos and videos.
     bool has_folder;           // Among the sources.
     const char *output_folder; // If the output is one.
 } tn_job_plan;
@@ -40,7 +44,7 @@ char *tn_join_path(tn_arena *arena, const char *folder, const char *name, const 
 // name or else by `wants_video`.
 tn_input tn_input_of(const char *source, bool wants_video);
 
-// Adds a source, or the photos and videos in it if it is a folder.
+// Adds a source, or the photos and videos or the scans in it if it is a folder.
 tenon_status tn_job_plan_add(tn_job_plan *plan, const char *source, bool wants_video);
 
 // ---- outputs.c

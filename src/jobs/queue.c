@@ -17,6 +17,8 @@ tenon_status tn_failure_raise(const tn_failure *failure) {
 
 void tn_parcel_clear(tn_parcel *parcel) {
     tenon_image_free(parcel->image);
+    tenon_cloud_free(parcel->cloud);
+    tenon_calibration_free(parcel->calibration);
     tenon_result_free(parcel->result);
     if (parcel->ends_input)
         tenon_video_reader_free(parcel->video);

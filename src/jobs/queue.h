@@ -3,6 +3,7 @@
 #define TN_JOBS_QUEUE_H
 
 #include <pthread.h>
+#include <tenon/kitti.h>
 #include <tenon/video.h>
 
 #include "jobs/plan.h"
@@ -19,12 +20,14 @@ void tn_failure_note(tn_failure *failure, tenon_status status);
 // Makes it this thread's.
 tenon_status tn_failure_raise(const tn_failure *failure);
 
-// Each input sends a parcel for each of its photos or frames, and then one that ends it.
+// Each input sends a parcel for its photo or scan or for each frame, and then one that ends it.
 typedef struct tn_parcel {
     const tn_input *input;
     bool ends_input;
     tenon_video_reader *video; // The parcel that ends the input owns it.
     tenon_image *image;
+    tenon_cloud *cloud;             // In place of an image.
+    tenon_calibration *calibration; // If the scan has its own.
     int64_t frame;
     double time;
     bool may_be_dropped;

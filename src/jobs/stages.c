@@ -23,6 +23,23 @@ static tenon_status read_photo(tn_stages *stages, tn_parcel *end) {
     return send(stages, &parcel);
 }
 
+static tenon_status read_scan(tn_stages *stages, tn_parcel *end) {
+    const tn_input *input = end->input;
+    tenon_cloud_load_options options;
+    tenon_cloud_load_options_init(&options, sizeof options);
+    options.fields = stages->point_fields;
+    tn_parcel parcel = {input, .frame = -1};
+    const char *path = tn_equal(input->source, "-") ? "/dev/stdin" : input->source;
+    tenon_status status = tenon_cloud_load(path, &options, &parcel.cloud);
+    if (status == TENON_OK && input->calibration)
+        status = tn_within(tenon_calibration_load(input->calibration, &parcel.calibration),
+                           "the calibration of %s", input->source);
+    if (status == TENON_OK)
+        return send(stages, &parcel);
+    tn_parcel_clear(&parcel);
+    return status;
+}
+
 static tenon_status read_video(tn_stages *stages, tn_parcel *end) {
     const tn_input *input = end->input;
     tenon_video_reader_options options;
@@ -49,6 +66,7 @@ static tenon_status read_bad_folder(tn_stages *stages, tn_parcel *end) {
 static void *read_inputs(void *context) {
     static input_reader *const readers[] = {[TN_INPUT_PHOTO] = read_photo,
                                             [TN_INPUT_VIDEO] = read_video,
+                                            [TN_INPUT_SCAN] = read_scan,
                                             [TN_INPUT_BAD_FOLDER] = read_bad_folder};
     tn_stages *stages = context;
     for (size_t i = 0; i < stages->plan->inputs.count; i++) {
@@ -70,7 +88,9 @@ static void run_pipeline(tn_stages *stages, tn_parcel *parcel) {
     options.cancel = stages->stop;
     double start = tenon_clock_seconds();
     tenon_status status =
-        tenon_pipeline_run(stages->pipeline, parcel->image, &options, &parcel->result);
+        parcel->cloud
+            ? tenon_pipeline_run_cloud(stages->pipeline, parcel->cloud, &options, &parcel->result)
+            : tenon_pipeline_run(stages->pipeline, parcel->image, &options, &parcel->result);
     parcel->running_seconds = tenon_clock_seconds() - start;
     tn_failure_note(&parcel->failure,
                     tn_within(status, "running the model on %s", parcel->input->source));

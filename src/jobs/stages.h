@@ -8,6 +8,7 @@ typedef struct tn_stages {
     const tn_job_plan *plan;
     tenon_pipeline *pipeline;
     bool every_frame;
+    const char *point_fields;
     const tn_input *_Atomic abandoned; // The rest of this input is not wanted.
     tn_queue finished;                 // For the caller to pop, until each input has ended.
     // The rest is the stages' own.
@@ -18,7 +19,7 @@ typedef struct tn_stages {
     size_t thread_count;
 } tn_stages;
 
-// The first three members are set. The caller stops the stages, also after a failure.
+// The first four members are set. The caller stops the stages, also after a failure.
 tenon_status tn_stages_start(tn_stages *stages);
 
 // Ends the threads. The parcels under way, and so their videos, last until tn_stages_free.

@@ -24,27 +24,12 @@ static void draw_classes(const tn_painter *painter) {
     }
 }
 
-// On a little-endian machine, BGRA is the order of cairo's RGB24.
-static tenon_status paint(const tn_findings *findings, tenon_image *bgra) {
-    cairo_surface_t *surface = cairo_image_surface_create_for_data(
-        tenon_image_mutable_row(bgra, 0), CAIRO_FORMAT_RGB24, findings->width, findings->height,
-        (int)tenon_image_stride(bgra));
-    cairo_t *cairo = cairo_create(surface);
-    tn_painter painter = tn_painter_make(cairo, findings);
-    tenon_status status = TENON_OK;
-    if (findings->task == TENON_TASK_DETECT)
-        status = tn_draw_objects(&painter);
-    else
-        draw_classes(&painter);
-    cairo_status_t outcome = cairo_status(cairo);
-    cairo_destroy(cairo);
-    cairo_surface_finish(surface);
-    cairo_surface_destroy(surface);
-    if (outcome == CAIRO_STATUS_SUCCESS)
-        return status;
-    return tn_fail(outcome == CAIRO_STATUS_NO_MEMORY ? TENON_ERROR_MEMORY : TENON_ERROR_UNSUPPORTED,
-                   "cannot draw on an image of %dx%d (%s)", findings->width, findings->height,
-                   cairo_status_to_string(outcome));
+static tenon_status draw_findings(const tn_painter *painter, const void *context) {
+    (void)context;
+    if (painter->findings->task == TENON_TASK_DETECT)
+        return tn_draw_objects(painter);
+    draw_classes(painter);
+    return TENON_OK;
 }
 
 static tenon_status annotate(const tn_findings *findings, const tenon_image *image,
@@ -54,7 +39,7 @@ static tenon_status annotate(const tn_findings *findings, const tenon_image *ima
         tn_tint_masks(findings, *canvas);
     if (findings->task == TENON_TASK_SEGMENT)
         tn_tint_label_map(findings, *canvas);
-    return paint(findings, *canvas);
+    return tn_paint(findings, *canvas, draw_findings, NULL);
 }
 
 static tenon_status flatten(const tn_findings *findings, const tenon_image *image,
@@ -76,6 +61,8 @@ tenon_status tenon_result_draw(const tenon_result *result, const tenon_image *im
     *picture = NULL;
     tn_findings findings;
     TN_TRY(tn_findings_read(result, &findings));
+    if (tenon_task_takes_clouds(findings.task))
+        return tn_bad_argument("the result is of a point cloud; draw it with tenon_cloud_draw");
     if (findings.width != tenon_image_width(image) || findings.height != tenon_image_height(image))
         return tn_bad_argument("the result is of an image of %dx%d, not %dx%d", findings.width,
                                findings.height, tenon_image_width(image),

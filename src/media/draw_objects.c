@@ -4,17 +4,12 @@
 #include "media/painter.h"
 #include "vision/rotated.h"
 
-// Cairo's coordinates have a range. Rotated boxes are not clipped, and callers may set any others.
-static double drawable(double position) {
-    return fmax(-1e6, fmin(position, 1e6));
-}
-
 // On whole pixels, so that edges are sharp.
 static tn_rectangle box_of(const tn_findings *findings, size_t index) {
     const float *box = findings->boxes + 4 * index;
-    double x = round(drawable(box[0])), y = round(drawable(box[1]));
-    return (tn_rectangle){x, y, fmax(round(drawable(box[2])) - x, 1),
-                          fmax(round(drawable(box[3])) - y, 1)};
+    double x = round(tn_drawable(box[0])), y = round(tn_drawable(box[1]));
+    return (tn_rectangle){x, y, fmax(round(tn_drawable(box[2])) - x, 1),
+                          fmax(round(tn_drawable(box[3])) - y, 1)};
 }
 
 static tn_rotated_box rotated_box_of(const tn_findings *findings, size_t index) {
@@ -27,7 +22,7 @@ static void trace_rotated(cairo_t *cairo, tn_rotated_box box) {
     tn_point corners[4];
     tn_rotated_corners(box, corners);
     for (int i = 0; i < 4; i++)
-        cairo_line_to(cairo, drawable(corners[i].x), drawable(corners[i].y));
+        cairo_line_to(cairo, tn_drawable(corners[i].x), tn_drawable(corners[i].y));
     cairo_close_path(cairo);
 }
 
@@ -54,7 +49,8 @@ static const uint8_t coco_limbs[][2] = {
     {7, 9}, {8, 10}, {5, 11}, {6, 12}, {11, 12}, {11, 13}, {12, 14}, {13, 15}, {14, 16}};
 
 static bool is_seen(const float *point) {
-    return point[2] > 0.5f && drawable(point[0]) == point[0] && drawable(point[1]) == point[1];
+    return point[2] > 0.5f && tn_drawable(point[0]) == point[0] &&
+           tn_drawable(point[1]) == point[1];
 }
 
 // The left side has one colour and the right another, so that a swap shows.

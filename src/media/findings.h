@@ -2,6 +2,7 @@
 #ifndef TN_MEDIA_FINDINGS_H
 #define TN_MEDIA_FINDINGS_H
 
+#include <math.h>
 #include <tenon/media.h>
 
 #include "base/memory.h"
@@ -20,6 +21,8 @@ typedef struct tn_findings {
     const uint8_t *masks;
     const float *keypoints;
     size_t keypoint_count; // Of each object.
+    const float *boxes3d;
+    const int64_t *counts; // Of a 3-D segmentation's classes.
 } tn_findings;
 
 // NULL if the field is not set.
@@ -71,8 +74,12 @@ static inline tenon_status tn_findings_read(const tenon_result *result, tn_findi
     findings->classes = tn_field_data(instances, "classes");
     if (findings->task == TENON_TASK_SEGMENT)
         findings->areas = tn_field_data(instances, "areas");
-    else
-        findings->scores = tn_field_data(instances, "scores");
+    else if (findings->task == TENON_TASK_SEGMENT3D)
+        findings->counts = tn_field_data(instances, "counts");
+    else // A data set's boxes have none.
+        findings->scores = tn_field_of_form(instances, "scores", TENON_FLOAT32, (int64_t[]){0});
+    if (findings->task == TENON_TASK_DETECT3D)
+        findings->boxes3d = tn_field_data(instances, "boxes3d");
     if (findings->task == TENON_TASK_DETECT)
         tn_findings_read_objects(instances, findings);
     return tenon_instances_length(instances, &findings->count);
@@ -81,6 +88,21 @@ static inline tenon_status tn_findings_read(const tenon_result *result, tn_findi
 // NULL if the class has no name.
 static inline const char *tn_findings_label(const tn_findings *findings, size_t index) {
     return tenon_result_label(findings->result, findings->classes[index]);
+}
+
+// KITTI's DontCare regions have none.
+static inline bool tn_findings_has_box3d(const tn_findings *findings, size_t index) {
+    for (int i = 0; i < 7; i++)
+        if (!isfinite(findings->boxes3d[7 * index + i]))
+            return false;
+    return true;
+}
+
+// How much of the image or of the cloud a segmentation's class takes, from 0 to 1.
+static inline double tn_findings_share(const tn_findings *findings, size_t index) {
+    if (findings->counts)
+        return (double)findings->counts[index] / (double)tenon_result_point_count(findings->result);
+    return (double)findings->areas[index] / findings->width / findings->height;
 }
 
 static inline const uint8_t *tn_findings_mask(const tn_findings *findings, size_t index) {

@@ -36,6 +36,12 @@ const tn_container *tn_container_of(const char *path);
 // Whether the extension is one that videos commonly have. More are read than are written.
 bool tn_has_video_extension(const char *path);
 
+// In any case.
+bool tn_ends_with(const char *path, const char *extension);
+
+// The length of a path without the extension of a point file, of which ".pcd.bin" is one.
+size_t tn_scan_stem_length(const char *path);
+
 // Whether or not one is plugged in.
 static inline bool tn_is_camera_name(const char *source) {
     return strncmp(source, "/dev/video", 10) == 0 || strncmp(source, "/dev/v4l/", 9) == 0;

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-tn_painter tn_painter_make(cairo_t *cairo, const tn_findings *findings) {
+static tn_painter make_painter(cairo_t *cairo, const tn_findings *findings) {
     double scale = sqrt((double)findings->width * findings->height) / 640;
     double font_size = fmax(12, round(15 * scale));
     cairo_select_font_face(cairo, "sans-serif", CAIRO_FONT_SLANT_NORMAL, CAIRO_FONT_WEIGHT_NORMAL);
@@ -20,6 +20,27 @@ tn_painter tn_painter_make(cairo_t *cairo, const tn_findings *findings) {
                         round(0.35 * font_size)};
 }
 
+// On a little-endian machine, BGRA is the order of cairo's RGB24.
+tenon_status tn_paint(const tn_findings *findings, tenon_image *bgra, tn_drawing *draw,
+                      const void *context) {
+    int width = tenon_image_width(bgra), height = tenon_image_height(bgra);
+    cairo_surface_t *surface =
+        cairo_image_surface_create_for_data(tenon_image_mutable_row(bgra, 0), CAIRO_FORMAT_RGB24,
+                                            width, height, (int)tenon_image_stride(bgra));
+    cairo_t *cairo = cairo_create(surface);
+    tn_painter painter = make_painter(cairo, findings);
+    tenon_status status = draw(&painter, context);
+    cairo_status_t outcome = cairo_status(cairo);
+    cairo_destroy(cairo);
+    cairo_surface_finish(surface);
+    cairo_surface_destroy(surface);
+    if (outcome == CAIRO_STATUS_SUCCESS)
+        return status;
+    return tn_fail(outcome == CAIRO_STATUS_NO_MEMORY ? TENON_ERROR_MEMORY : TENON_ERROR_UNSUPPORTED,
+                   "cannot draw on an image of %dx%d (%s)", width, height,
+                   cairo_status_to_string(outcome));
+}
+
 // Hues a golden angle apart, so that classes with near numbers are far apart in colour.
 tn_colour tn_colour_of(int64_t class_index) {
     double hue = fmod(0.42 + (double)class_index * 0.381966, 1) * 6, parts[3];
@@ -31,7 +52,7 @@ tn_colour tn_colour_of(int64_t class_index) {
 }
 
 // Of a label's synonyms, only the first is shown.
-tn_phrase tn_caption(const tn_findings *findings, size_t index) {
+tn_phrase tn_class_name(const tn_findings *findings, size_t index) {
     enum { MAX_BYTES = 120 };
     const char *label = tn_findings_label(findings, index);
     tn_phrase text = {""};
@@ -44,10 +65,13 @@ tn_phrase tn_caption(const tn_findings *findings, size_t index) {
     } else {
         tn_phrase_append(&text, "class %lld", (long long)findings->classes[index]);
     }
+    return text;
+}
+
+tn_phrase tn_caption(const tn_findings *findings, size_t index) {
+    tn_phrase text = tn_class_name(findings, index);
     if (findings->areas)
-        tn_phrase_append(&text, " %.1f%%",
-                         100.0 * (double)findings->areas[index] / findings->width /
-                             findings->height);
+        tn_phrase_append(&text, " %.1f%%", 100 * tn_findings_share(findings, index));
     else
         tn_phrase_append(&text, " %.2f", findings->scores[index]);
     return text;

@@ -3,6 +3,7 @@
 #define TN_MEDIA_PAINTER_H
 
 #include <cairo.h>
+#include <math.h>
 
 #include "base/text.h"
 #include "media/findings.h"
@@ -22,7 +23,15 @@ typedef struct tn_colour {
     double red, green, blue;
 } tn_colour;
 
-tn_painter tn_painter_make(cairo_t *cairo, const tn_findings *findings);
+// Calls `draw` with a painter for a BGRA image with no gap between its rows.
+typedef tenon_status tn_drawing(const tn_painter *painter, const void *context);
+tenon_status tn_paint(const tn_findings *findings, tenon_image *bgra, tn_drawing *draw,
+                      const void *context);
+
+// Cairo's coordinates have a range. Rotated boxes are not clipped, and callers may set any others.
+static inline double tn_drawable(double position) {
+    return fmax(-1e6, fmin(position, 1e6));
+}
 
 tn_colour tn_colour_of(int64_t class_index);
 
@@ -30,7 +39,8 @@ static inline void tn_painter_use(const tn_painter *painter, tn_colour colour) {
     cairo_set_source_rgb(painter->cairo, colour.red, colour.green, colour.blue);
 }
 
-// A finding's name, with its score or its share of the image.
+// A finding's name; and the same with its score or its share of the image.
+tn_phrase tn_class_name(const tn_findings *findings, size_t index);
 tn_phrase tn_caption(const tn_findings *findings, size_t index);
 
 double tn_tag_width(const tn_painter *painter, const char *text);

@@ -5,8 +5,8 @@
 #include "media/json_text.h"
 #include "media/json_values.h"
 
-// Numbers are rounded to a tenth of a pixel, to four places of a score or an angle, and to a
-// microsecond. Fifteen digits then print them with no binary residue.
+// Numbers are rounded to a tenth of a pixel, to four places of a score, an angle or a metre, and to
+// a microsecond. Fifteen digits then print them with no binary residue.
 enum { PIXEL_STEPS = 10, FINE_STEPS = 10000, TIME_STEPS = 1000000 };
 enum { DUMP_FLAGS = JSON_REAL_PRECISION(15) };
 
@@ -21,7 +21,7 @@ static json_t *kept_if(bool is_whole, json_t *value) {
     return is_whole ? value : NULL;
 }
 
-// Lengths in pixels, and then scores or angles.
+// Lengths in pixels, and then scores, angles or metres.
 static json_t *numbers(const float *values, int lengths, int others) {
     json_t *list = json_array();
     bool ok = true;
@@ -64,10 +64,29 @@ static bool fill_object(json_t *entry, const tn_findings *findings, size_t index
     return ok;
 }
 
+static bool fill_box3d(json_t *entry, const tn_findings *findings, size_t index) {
+    return put(entry, "box3d",
+               tn_findings_has_box3d(findings, index) ? numbers(findings->boxes3d + 7 * index, 0, 7)
+                                                      : json_null()) &&
+           (!findings->scores || put_score(entry, findings, index)) &&
+           put_class(entry, findings, index);
+}
+
 static bool fill_class(json_t *entry, const tn_findings *findings, size_t index) {
-    return put_class(entry, findings, index) &&
-           (findings->areas ? put(entry, "area", json_integer(findings->areas[index]))
-                            : put_score(entry, findings, index));
+    if (!put_class(entry, findings, index))
+        return false;
+    if (findings->counts)
+        return put(entry, "count", json_integer(findings->counts[index]));
+    return findings->areas ? put(entry, "area", json_integer(findings->areas[index]))
+                           : put_score(entry, findings, index);
+}
+
+static bool fill_entry(json_t *entry, const tn_findings *findings, size_t index) {
+    switch (findings->task) {
+    case TENON_TASK_DETECT: return fill_object(entry, findings, index);
+    case TENON_TASK_DETECT3D: return fill_box3d(entry, findings, index);
+    default: return fill_class(entry, findings, index);
+    }
 }
 
 // Whether a field is one of those that the entries already hold.
@@ -75,6 +94,8 @@ static bool is_written(const tn_findings *findings, const char *name) {
     return tn_equal(name, "classes") || (findings->boxes && tn_equal(name, "boxes")) ||
            (findings->scores && tn_equal(name, "scores")) ||
            (findings->areas && tn_equal(name, "areas")) ||
+           (findings->counts && tn_equal(name, "counts")) ||
+           (findings->boxes3d && tn_equal(name, "boxes3d")) ||
            (findings->rotated_boxes && tn_equal(name, "rotated_boxes")) ||
            (findings->masks && tn_equal(name, "masks")) ||
            (findings->keypoints && tn_equal(name, "keypoints"));
@@ -106,13 +127,13 @@ static tenon_status put_in_each(json_t *entries, const char *name, const tenon_t
 }
 
 static tenon_status put_entries(json_t *line, const tn_findings *findings) {
-    bool are_objects = findings->task == TENON_TASK_DETECT;
+    bool are_objects = findings->task == TENON_TASK_DETECT || findings->task == TENON_TASK_DETECT3D;
     json_t *entries = json_array();
     if (!put(line, are_objects ? "instances" : "classes", entries))
         return out_of_memory();
     for (size_t i = 0; i < findings->count; i++)
         if (json_array_append_new(entries, json_object()) ||
-            !(are_objects ? fill_object : fill_class)(json_array_get(entries, i), findings, i))
+            !fill_entry(json_array_get(entries, i), findings, i))
             return out_of_memory();
     const tenon_instances *instances = tenon_result_instances(findings->result);
     for (size_t i = 0; i < tenon_instances_field_count(instances); i++) {
@@ -154,10 +175,18 @@ static bool put_origin(json_t *line, const tenon_json_options *options) {
                                   put(line, "time", tn_json_rounded(options->time, TIME_STEPS)));
 }
 
+static bool put_size(json_t *line, const tn_findings *findings) {
+    if (!tenon_task_takes_clouds(findings->task))
+        return put(line, "width", json_integer(findings->width)) &&
+               put(line, "height", json_integer(findings->height));
+    int64_t dropped = tenon_result_dropped_pillars(findings->result);
+    return put(line, "points", json_integer(tenon_result_point_count(findings->result))) &&
+           (!dropped || put(line, "dropped_pillars", json_integer(dropped)));
+}
+
 static tenon_status fill_line(json_t *line, const tn_findings *findings,
                               const tenon_json_options *options) {
-    if (!put_origin(line, options) || !put(line, "width", json_integer(findings->width)) ||
-        !put(line, "height", json_integer(findings->height)))
+    if (!put_origin(line, options) || !put_size(line, findings))
         return out_of_memory();
     if (findings->task != TENON_TASK_MATTE)
         return put_entries(line, findings);

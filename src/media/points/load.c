@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/options.h"
+#include "media/formats.h"
 #include "media/points/readers.h"
 
 typedef enum point_format { UNKNOWN, PLY, PCD, NPY, NUSCENES, KITTI } point_format;

@@ -25,9 +25,4 @@ tenon_status tn_raw_read(const uint8_t *bytes, size_t size, const tn_column_name
 tenon_status tn_bin_read(const uint8_t *bytes, size_t size, bool named_as_nuscenes,
                          tenon_cloud **cloud);
 
-// The length of a path without the extension of a point file, of which ".pcd.bin" is one.
-size_t tn_scan_stem_length(const char *path);
-
-bool tn_ends_with(const char *path, const char *extension);
-
 #endif
