@@ -8,7 +8,7 @@ enum {
     CHUNK_QUERIES = 256,
     CHUNK_NEIGHBOURS = 1 << 14,
     CACHED_POINTS = 1 << 13, // A tree of no more stays in the cache, whatever the queries' order.
-    ORDERING_LEVELS = 12,
+    TURNS_AHEAD = 4,
     CANDIDATES_IN_A_LINE = 64 / sizeof(tn_candidate),
 };
 
@@ -24,6 +24,18 @@ typedef struct batch {
     // For counting:
     int64_t limit, *counts;
 } batch;
+
+// The query whose turn it is. Reordered ones lie anywhere, so what a later one needs is fetched
+// now.
+static int64_t take_turn(const batch *b, int64_t turn, int64_t end) {
+    if (!b->order)
+        return turn;
+    int64_t later = b->order[tn_min(turn + TURNS_AHEAD, end - 1)].row;
+    __builtin_prefetch(tn_point_at(b->queries, later));
+    if (b->rows.offsets)
+        __builtin_prefetch(b->rows.offsets + later);
+    return b->order[turn].row;
+}
 
 // Nothing in the node is nearer than this.
 static inline tn_candidate best_case(const tn_tree_node *node, const float *query) {
@@ -71,6 +83,15 @@ static void search_node(const tenon_point_tree *tree, int64_t node, const float 
         search_node(tree, 2 * node + far, query, found);
 }
 
+// Has the row's memory arrive while the search runs.
+static void fetch_row(const batch *b, int64_t start, int64_t width) {
+    for (int64_t i = 0; i < width; i += 64 / sizeof(int64_t)) {
+        __builtin_prefetch(b->rows.indices + start + i, 1);
+        if (b->rows.distances)
+            __builtin_prefetch(b->rows.distances + start + i, 1);
+    }
+}
+
 static void write_row(const batch *b, const tn_shortlist *found, int64_t start, int64_t width) {
     for (int64_t i = 0; i < width; i++)
         b->rows.indices[start + i] = i < found->count ? found->items[i].index : b->tree->rows;
@@ -82,10 +103,11 @@ static void write_row(const batch *b, const tn_shortlist *found, int64_t start, 
 static void search_queries(const void *job, int64_t first, int64_t end, int thread) {
     const batch *b = job;
     for (int64_t turn = first; turn < end; turn++) {
-        int64_t row = b->order ? b->order[turn].row : turn;
+        int64_t row = take_turn(b, turn, end);
         int64_t start = b->rows.offsets ? b->rows.offsets[row] : row * b->rows.width;
         int64_t width = b->rows.offsets ? b->rows.offsets[row + 1] - start : b->rows.width;
         const float *query = tn_point_at(b->queries, row);
+        fetch_row(b, start, width);
         tn_shortlist found = {b->scratch + thread * b->scratch_stride,
                               0,
                               tn_min(width, b->tree->count),
@@ -120,7 +142,7 @@ static void count_queries(const void *job, int64_t first, int64_t end, int threa
     (void)thread;
     const batch *b = job;
     for (int64_t turn = first; turn < end; turn++) {
-        int64_t row = b->order ? b->order[turn].row : turn;
+        int64_t row = take_turn(b, turn, end);
         const float *query = tn_point_at(b->queries, row);
         b->counts[row] =
             tn_point_is_finite(query) ? tn_min(count_node(b, 1, 0, query, b->limit), b->limit) : 0;
@@ -134,7 +156,7 @@ static void locate_queries(const void *job, int64_t first, int64_t end, int thre
     for (int64_t row = first; row < end; row++)
         b->order[row] = (tn_keyed_row){{1}, (int32_t)row};
     // A level at a time, so that one query's loads do not wait for another's.
-    for (int level = 0; level < tn_min(b->tree->depth, ORDERING_LEVELS); level++)
+    for (int level = 0; level < b->tree->depth; level++)
         for (int64_t row = first; row < end; row++) {
             uint32_t node = b->order[row].key[0];
             int axis = nodes[node].axis;
@@ -143,7 +165,7 @@ static void locate_queries(const void *job, int64_t first, int64_t end, int thre
         }
 }
 
-// Takes the queries region by region, so that each finds its part of the tree in the cache.
+// Takes the queries leaf by leaf, so that each finds its part of the tree in the cache.
 static tenon_status order_queries(batch *b, tn_workers workers) {
     if (b->tree->count <= CACHED_POINTS || b->queries.count <= CHUNK_QUERIES)
         return TENON_OK;
