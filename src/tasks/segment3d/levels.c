@@ -2,10 +2,11 @@
 #include "tasks/segment3d/network.h"
 #include "vision/points/tree.h"
 
+// Each part is NULL until something needs it.
 typedef struct level {
     tenon_tensor *points;
-    tenon_point_tree *tree;  // Made on first need.
-    tenon_tensor *neighbors; // If they have been found.
+    tenon_point_tree *tree;
+    tenon_tensor *neighbors;
 } level;
 
 typedef struct pyramid {
@@ -25,9 +26,12 @@ static tenon_status first_rows(const tenon_tensor *table, int64_t count, tenon_t
                           rows);
 }
 
-static tenon_status add_level(pyramid *p, int depth) {
-    const tenon_tensor *above = p->levels[depth - 1].points;
+static tenon_status reach_level(pyramid *p, int depth) {
     tenon_tensor **points = &p->levels[depth].points;
+    if (*points)
+        return TENON_OK;
+    TN_TRY(reach_level(p, depth - 1));
+    const tenon_tensor *above = p->levels[depth - 1].points;
     if (p->patching->network == TN_NETWORK_RANDLANET)
         return first_rows(above, p->network->level_sizes[depth], points);
     return tn_points_subsample(tn_points_of(above), (float)cell_of(p->patching, depth), p->workers,
@@ -55,6 +59,8 @@ static void repeat_neighbors(tenon_tensor *table, int64_t found) {
 
 // For each point of level `from`, its neighbours in level `among`, whose radius KPConv uses.
 static tenon_status search(pyramid *p, int from, int among, int64_t width, tenon_tensor **table) {
+    TN_TRY(reach_level(p, from));
+    TN_TRY(reach_level(p, among));
     level *searched = &p->levels[among];
     if (!searched->tree)
         TN_TRY(tn_point_tree_create(tn_points_of(searched->points), p->workers, &searched->tree));
@@ -86,6 +92,7 @@ static tenon_status make_table(pyramid *p, const tn_point_port *port, tenon_tens
     if (port->is_empty)
         return tn_tensor_create(TENON_INT64, &(tn_shape){2, {0, port->width < 0 ? 1 : port->width}},
                                 table);
+    TN_TRY(reach_level(p, port->level));
     switch (port->role) {
     case TN_ROLE_FEATURES: *table = tn_tensor_retain(p->features); return TENON_OK;
     case TN_ROLE_POINTS: *table = tn_tensor_retain(own->points); return TENON_OK;
@@ -111,8 +118,6 @@ static tenon_status fit_to_port(const tenon_tensor *table, const tn_point_port *
 }
 
 static tenon_status feed(pyramid *p, tenon_tensor **inputs) {
-    for (int depth = 1; depth < p->network->level_count; depth++)
-        TN_TRY(add_level(p, depth));
     for (size_t i = 0; i < p->network->port_count; i++) {
         tenon_tensor *table = NULL;
         tenon_status status = make_table(p, &p->network->ports[i], &table);
