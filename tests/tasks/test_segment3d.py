@@ -9,10 +9,10 @@ import pytest
 from numpy.testing import assert_array_equal
 from onnx import helper
 from scipy.spatial import cKDTree
-from support.oracle import make_model
-from support.segmenters import Procedure, kpconv, randlanet, scramble
 
 import tenon
+from support.oracle import make_model
+from support.segmenters import Procedure, kpconv, randlanet, scramble
 
 KPCONV = Procedure("kpconv", 0.2, 120, "1,z", "xyz", patch_radius=1.2)
 RANDLANET = Procedure("randlanet", 0.2, 128, "x,y,z", "xy", neighbors=16, ratios=(4, 2))
@@ -130,7 +130,7 @@ def test_presets_have_open3d_mls_values_and_class_names(preset):
     features, classes = procedure.features.count(",") + 1, 13 if indoors else 19
     build = kpconv if procedure.network == "kpconv" else randlanet
     model = build(features, len(procedure.ratios or range(5)), classes)
-    packed = tenon.Model(model.SerializeToString()).pack(preset=preset)
+    packed = tenon.Model(model.SerializeToString()).pack(preset=preset, verify=preset == "kpconv")
     recipe = packed.recipe
     assert int(recipe["patch-points"]) == procedure.patch_points
     assert float(recipe["patch-radius"]) == procedure.patch_radius

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from scipy.spatial import cKDTree
-from support import points as oracle
 
 import tenon
+from support import points as oracle
 
 # Around a leaf's size and k, and past the length at which a row becomes a heap.
 COUNTS = [0, 1, 2, 15, 16, 17, 33, 300]
