@@ -128,6 +128,13 @@ def randlanet(
     return net.finish(_decode(net, values, skips), sizes[0], classes, False)
 
 
+def erratic():
+    """Its answer for a point changes from patch to patch, so every patch and its weight show."""
+    net = _Builder(False, np.int64)
+    values = net.op("Sin", net.linear(net.input("features", "n", 3), 3, gain=30))
+    return net.finish(values, "n", 19, False)
+
+
 def scramble(numbers):
     z = np.asarray(numbers, np.uint64) + np.uint64(0x9E3779B97F4A7C15)
     z = (z ^ z >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
@@ -205,7 +212,7 @@ class Procedure:
         known = dict(zip("xyz1", [*points.T, np.ones(len(rows))], strict=True))
         columns = [known[f] if f in known else next(fields) for f in self.features.split(",")]
         types = {value.name: value.type.tensor_type for value in model.graph.input}
-        levels = 1 + max(int(name[-1]) for name in types if name != "features")
+        levels = 1 + max((int(name[-1]) for name in types if name != "features"), default=0)
         if self.network == "kpconv":
             width = types["neighbors0"].shape.dim[-1].dim_value or None
             made = dict(self._kpconv_levels(points, levels, width))

@@ -12,7 +12,7 @@ from scipy.spatial import cKDTree
 
 import tenon
 from support.oracle import make_model
-from support.segmenters import Procedure, kpconv, randlanet, scramble
+from support.segmenters import Procedure, erratic, kpconv, randlanet, scramble
 
 KPCONV = Procedure("kpconv", 0.2, 120, "1,z", "xyz", patch_radius=1.2)
 RANDLANET = Procedure("randlanet", 0.2, 128, "x,y,z", "xy", neighbors=16, ratios=(4, 2))
@@ -103,6 +103,8 @@ VARIANTS = {
     "no radius": (kpconv(), replace(KPCONV, patch_radius=0, recenter="none")),
     "own softmax": (kpconv(softmax=True), KPCONV),
     "colours": (kpconv(5), replace(KPCONV, **COLOURS)),
+    "erratic": (erratic(), replace(RANDLANET, patch_points=24)),
+    "erratic and repeated": (erratic(), replace(RANDLANET, patch_points=300)),
     "randlanet int32": (randlanet(index_type=np.int32), RANDLANET),
     "randlanet fixed": (randlanet(sizes=[128, 32, 16], k=16), RANDLANET),
     "randlanet unbatched": (randlanet(batched=False), RANDLANET),
