@@ -1,4 +1,5 @@
 // A stable counting sort by column and then by row, so that no table is as large as the grid.
+#include <float.h>
 #include <math.h>
 
 #include "base/memory.h"
@@ -9,7 +10,8 @@ enum { OFF_GRID = UINT16_MAX, LEAST_POINTS_PER_PART = 4096 };
 tenon_status tn_pillar_grid_make(const double low[3], const double high[3], const double side[2],
                                  tn_pillar_grid *grid) {
     for (int axis = 0; axis < 3; axis++) {
-        grid->low[axis] = (float)low[axis];
+        // The heights may have no limits, and still only finite points are within them.
+        grid->low[axis] = low[axis] < -FLT_MAX ? -FLT_MAX : (float)low[axis];
         grid->high[axis] = (float)high[axis];
         if (!(grid->low[axis] < grid->high[axis]))
             return tn_bad_argument("the range of %c, from %g to %g, is empty; give the three lower "

@@ -43,6 +43,12 @@ def test_lower_limits_are_in_and_upper_ones_out():
     assert tenon.voxelize_pillars(points).cells.tolist() == [[0, 0], [495, 431]]
 
 
+def test_heights_may_be_unlimited_but_not_infinite():
+    points = [(0.5, 0.5, z) for z in (-np.inf, -1e30, np.nan, 1e30, np.inf)]
+    pillars = tenon.voxelize_pillars(points, range=(0, 0, -np.inf, 1, 1, np.inf), voxel_size=1)
+    assert pillars.counts.tolist() == [2]
+
+
 @pytest.mark.parametrize("name", ["kitti_000134.bin", "kitti_full.bin"])
 def test_real_scans(corpus, name):
     points = np.fromfile(corpus / "points" / name, np.float32).reshape(-1, 4)
