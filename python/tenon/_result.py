@@ -19,7 +19,7 @@ def task_name(task: int) -> str:
 
 
 class Result(Instances):
-    """The Instances that a pipeline found, with their labels and any matte, label map or point labels.
+    """The Instances that a pipeline found, with their labels and any matte or map of classes.
 
     A selection of a Result is one too. Methods that make a picture take the image again, as the
     pipeline did, and return an array in the order that `color` names.
@@ -54,6 +54,12 @@ class Result(Instances):
     def __bool__(self) -> bool:
         """Whether anything was found. A matte has no length, and is always something."""
         return self.task == "matte" or len(self) > 0
+
+    def __repr__(self) -> str:
+        if not lib.tenon_task_takes_clouds(lib.tenon_result_task(self._result)):
+            return super().__repr__()
+        count = lib.tenon_result_point_count(self._result)
+        return super().__repr__().replace("a 0x0 image", f"{count:,} points", 1)
 
     @property
     def task(self) -> str:

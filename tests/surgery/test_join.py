@@ -125,7 +125,8 @@ def test_pack_makes_one_file_that_needs_no_flags(tenon_cli, tmp_path):
         (["--anchor-rotations", "0"], "3 anchors need"),
     ]:
         done = tenon_cli("pack", packed, "-o", tmp_path / "no.onnx", *more)
-        assert done.returncode and words in done.stderr
+        assert done.returncode
+        assert words in done.stderr
     assert not (tmp_path / "no.onnx").exists()
 
 

@@ -44,6 +44,15 @@ def test_clouds_of_every_size_through_one_pipeline(backend, pillars):
             assert (found.boxes3d.shape, found.scores.shape, found.labels) == ((0, 7), (0,), [])
 
 
+def test_padding_of_a_fixed_size_network_writes_no_empty_cell():
+    model = NETWORK.whole(50)
+    fed = pipeline_of(model).preprocess_cloud(POINTS[:9])
+    features, _, cells = pillars_of(POINTS[:9])
+    wanted = NETWORK.maps(NETWORK.encode(features), cells)[0].reshape(1, 10, 12, -1)
+    given = run_onnxruntime(model, fed)["three"]
+    assert_agree(given, np.float32(wanted).transpose(0, 3, 1, 2), 1e-5)
+
+
 def test_awkward_points():
     crowd = np.float32([5, 1, 0, 0]) + scan(3 * SLOTS) / 100
     outside = np.float32([[9.6, 0, 0, 1], [1, 4, 0, 1], [1, 0, 1, 1]])
@@ -107,6 +116,7 @@ def test_pillars_beyond_the_cap_are_reported(pillars, changes, way_out):
     assert found.dropped_pillars == found[:1].dropped_pillars == count - 100
     assert found.warning.startswith(f"{count - 100} of {count} pillars were dropped")
     assert way_out in found.warning
+    assert repr(found).startswith("<tenon.Result of 400 points, boxes3d: float32")
 
 
 @pytest.mark.parametrize(
@@ -153,7 +163,7 @@ def test_a_recipe_that_does_not_suit_is_refused(changes, words):
 def test_a_model_that_does_not_suit_is_refused():
     with pytest.raises(tenon.Error, match=r"takes 'input' \[1,16,20,24\].*--encoder"):
         pipeline_of(NETWORK.backbone())
-    with pytest.raises(tenon.Error, match="three maps .* has 2 outputs"):
+    with pytest.raises(tenon.Error, match=r"three maps .* has 2 outputs"):
         pipeline_of(NETWORK.whole(outputs={"cls": "cls", "box": "box"}))
     with pytest.raises(tenon.Error, match="cannot be told apart"):
         pipeline_of(Network(classes=2).whole())(POINTS)
