@@ -140,8 +140,10 @@ static size_t result_count(const job *work) {
 
 // Fails if the input's failure ends the job.
 static tenon_status check_failure(const job *work) {
-    // A model that does not suit its recipe would fail in the same way on every input.
-    bool hopeless = work->failure.status == TENON_ERROR_INVALID && result_count(work) == 0;
+    // A model that does not suit its recipe would fail in the same way on every image. But one scan
+    // may lack a field that the next has.
+    bool hopeless = work->failure.status == TENON_ERROR_INVALID && result_count(work) == 0 &&
+                    !work->plan.takes_scans;
     bool fatal = hopeless || work->progress.inputs == 1;
     return fatal ? tn_failure_raise(&work->failure) : TENON_OK;
 }

@@ -40,7 +40,7 @@ static tenon_status read_scan(tn_stages *stages, tn_parcel *end) {
     return status;
 }
 
-static tenon_status read_video(tn_stages *stages, tn_parcel *end) {
+static tenon_status read_frames(tn_stages *stages, tn_parcel *end) {
     const tn_input *input = end->input;
     tenon_video_reader_options options;
     tenon_video_reader_options_init(&options, sizeof options);
@@ -56,6 +56,15 @@ static tenon_status read_video(tn_stages *stages, tn_parcel *end) {
         TN_TRY(send(stages, &parcel));
     }
     return TENON_OK;
+}
+
+// Whatever is not a photo is tried as a video.
+static tenon_status read_video(tn_stages *stages, tn_parcel *end) {
+    tenon_status status = read_frames(stages, end);
+    if (status != TENON_OK && status != TENON_ERROR_CANCELLED &&
+        tenon_cloud_has_extension(end->input->source))
+        tenon_error_advise("a point cloud needs a model whose task is detect3d or segment3d");
+    return status;
 }
 
 static tenon_status read_bad_folder(tn_stages *stages, tn_parcel *end) {

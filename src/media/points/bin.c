@@ -8,14 +8,12 @@ enum { KITTI_COLUMNS = 4, NUSCENES_COLUMNS = 5 };
 // Fewer values than this say too little about their layout.
 enum { LEAST_EVIDENCE = 200, MOST_EVIDENCE = 20000 };
 
-#define WAY_OUT "name its columns, as in --point-fields x,y,z,intensity,time (fields= in Python)"
-
 static tenon_status read_rows(const uint8_t *bytes, size_t size, const char *const *names,
                               size_t columns, tenon_cloud **cloud) {
     size_t row_bytes = columns * sizeof(float);
     if (size % row_bytes)
         return tn_bad_file("its %s bytes are not a whole number of %zu-byte points, so the file is "
-                           "truncated, or has other columns; if so, " WAY_OUT,
+                           "truncated, or has other columns; if so, " TN_NAME_THE_COLUMNS,
                            tn_count_text(size).text, row_bytes);
     int64_t dims[] = {(int64_t)(size / row_bytes), (int64_t)columns};
     TN_TRY(tn_check_limit(TENON_LIMIT_POINTS, dims[0], "points"));
@@ -94,7 +92,8 @@ tenon_status tn_bin_read(const uint8_t *bytes, size_t size, bool named_as_nuscen
         return read_rows(bytes, size, names, NUSCENES_COLUMNS, cloud);
     size_t likeliest = likeliest_columns(bytes, size, count, columns);
     if (likeliest != columns)
-        return tn_bad_file("its values look like %zu for each point, not %s %zu; " WAY_OUT,
-                           likeliest, named_as_nuscenes ? "nuScenes'" : "KITTI's", columns);
+        return tn_bad_file(
+            "its values look like %zu for each point, not %s %zu; " TN_NAME_THE_COLUMNS, likeliest,
+            named_as_nuscenes ? "nuScenes'" : "KITTI's", columns);
     return read_rows(bytes, size, names, columns, cloud);
 }

@@ -64,9 +64,13 @@ size_t tn_lines_words_left(const tn_lines *lines) {
     return count;
 }
 
+// A last line that has no end, and too little in it, was cut.
+static const char *cause_of_lack(const tn_lines *lines) {
+    return lines->at == lines->end ? "; the file is truncated" : "";
+}
+
 static tenon_status missing_number(const tn_lines *lines) {
-    return tn_bad_line(lines, "it has too few values%s",
-                       lines->line_end == lines->end ? "; the file is truncated" : "");
+    return tn_bad_line(lines, "it has too few values%s", cause_of_lack(lines));
 }
 
 tenon_status tn_lines_real(tn_lines *lines, double *value) {
@@ -84,7 +88,8 @@ tenon_status tn_lines_real(tn_lines *lines, double *value) {
     if (end == digits + word.length)
         return TENON_OK;
     return tn_bad_line(lines, "'%s' is not a number%s", tn_word_text(word).text,
-                       *end == ',' ? "; write decimal points, and spaces between numbers" : "");
+                       *end == ',' ? "; write decimal points, and spaces between numbers"
+                                   : cause_of_lack(lines));
 }
 
 tenon_status tn_lines_count(tn_lines *lines, size_t *count) {

@@ -101,9 +101,8 @@ static tenon_status read_format(const uint8_t *bytes, size_t size, const char *p
         return tn_raw_read(bytes, size, names, cloud);
     if (format)
         return tn_bin_read(bytes, size, format == NUSCENES, cloud);
-    return tn_bad_file("this is not a PLY, PCD or .npy file, nor named .bin; for float32 with no "
-                       "header, name the columns, as in --point-fields x,y,z,intensity (fields= "
-                       "in Python)");
+    return tn_bad_file("this is not a PLY, PCD or .npy file, nor named .bin; if it is float32 with "
+                       "no header, " TN_NAME_THE_COLUMNS);
 }
 
 static tenon_status decode(const uint8_t *bytes, size_t size, const char *path,

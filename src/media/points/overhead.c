@@ -56,7 +56,7 @@ static span centred(span range, double length) {
 
 static tenon_status choose_area(const tn_coloured_points *points, const tn_findings *findings,
                                 span *x, span *y) {
-    const double strays = 0.002, margin = 1.1, narrowest = 0.5;
+    const double strays = 0.002, margin = 1.1, narrowest = 0.5, legend = 0.14;
     TN_TRY(usual_span(points, 0, strays, x));
     TN_TRY(usual_span(points, 1, strays, y));
     // Centres, since a box of a wild size should not shrink the scene either.
@@ -76,6 +76,8 @@ static tenon_status choose_area(const tn_coloured_points *points, const tn_findi
         longer = fmax(10, 1e-6 * fmax(fabs(x->low), fabs(y->low)));
     *x = centred(*x, margin * fmax(length_of(*x), narrowest * longer));
     *y = centred(*y, margin * fmax(length_of(*y), narrowest * longer));
+    if (findings->counts) // A segmentation's long legend would hide points.
+        y->high += legend * longer;
     return TENON_OK;
 }
 

@@ -23,35 +23,50 @@ static void draw_box(const tn_painter *painter, const tn_overhead *view, const f
 }
 
 // Beside the box, since a tag would hide a pedestrian.
-static void draw_score(const tn_painter *painter, const tn_overhead *view, const float *box,
-                       float score) {
+static tn_point score_place(const tn_overhead *view, const float *box) {
     tn_point corners[4];
     tn_box3d_corners(box, corners);
     double right = fmin(fmin(corners[0].y, corners[1].y), fmin(corners[2].y, corners[3].y));
-    tn_point place = tn_overhead_place(view, box[0], right);
-    tn_phrase text = {""};
-    tn_phrase_append(&text, "%.2f", score);
-    cairo_move_to(painter->cairo, tn_drawable(round(place.x + painter->padding)),
-                  tn_drawable(round(place.y + 0.3 * painter->font_size)));
-    cairo_show_text(painter->cairo, text.text);
-    cairo_new_path(painter->cairo);
+    return tn_overhead_place(view, box[0], right);
+}
+
+// One that would run into a better one is left out.
+static void draw_scores(const tn_painter *painter, const tn_overhead *view) {
+    enum { MOST_SCORES = 256 };
+    const tn_findings *findings = painter->findings;
+    double size = round(0.75 * painter->font_size);
+    tn_point drawn[MOST_SCORES];
+    cairo_set_font_size(painter->cairo, size);
+    for (size_t i = 0, count = 0; i < findings->count && count < MOST_SCORES; i++) {
+        bool shown = tn_findings_has_box3d(findings, i) && isfinite(findings->scores[i]);
+        tn_point place = score_place(view, findings->boxes3d + 7 * i);
+        for (size_t k = 0; shown && k < count; k++)
+            shown = fabs(place.x - drawn[k].x) > 2.4 * size || fabs(place.y - drawn[k].y) > size;
+        if (!shown)
+            continue;
+        drawn[count++] = place;
+        tn_phrase text = {""};
+        tn_phrase_append(&text, "%.2f", findings->scores[i]);
+        tn_painter_use(painter, tn_colour_of(findings->classes[i]));
+        cairo_move_to(painter->cairo, tn_drawable(round(place.x + painter->padding)),
+                      tn_drawable(round(place.y + 0.35 * size)));
+        cairo_show_text(painter->cairo, text.text);
+        cairo_new_path(painter->cairo);
+    }
+    cairo_set_font_size(painter->cairo, painter->font_size);
 }
 
 // The best is drawn last, so that nothing hides it.
 static void draw_boxes(const tn_painter *painter, const tn_overhead *view) {
     const tn_findings *findings = painter->findings;
-    cairo_save(painter->cairo);
     cairo_set_line_width(painter->cairo, painter->line_width);
-    cairo_set_font_size(painter->cairo, round(0.75 * painter->font_size));
-    for (size_t i = findings->count; i-- > 0;) {
-        if (!tn_findings_has_box3d(findings, i))
-            continue;
-        tn_painter_use(painter, tn_colour_of(findings->classes[i]));
-        draw_box(painter, view, findings->boxes3d + 7 * i);
-        if (findings->scores && isfinite(findings->scores[i]))
-            draw_score(painter, view, findings->boxes3d + 7 * i, findings->scores[i]);
-    }
-    cairo_restore(painter->cairo);
+    for (size_t i = findings->count; i-- > 0;)
+        if (tn_findings_has_box3d(findings, i)) {
+            tn_painter_use(painter, tn_colour_of(findings->classes[i]));
+            draw_box(painter, view, findings->boxes3d + 7 * i);
+        }
+    if (findings->scores)
+        draw_scores(painter, view);
 }
 
 // ---- The legend
