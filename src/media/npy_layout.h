@@ -18,10 +18,10 @@ typedef struct tn_npy_layout {
 // From a description such as "<f4". Unknown if it is not of a boolean, an integer or a float.
 tenon_dtype tn_npy_dtype(const char *description, size_t length);
 
-tenon_status tn_npy_read_layout(const uint8_t *bytes, size_t size, tn_npy_layout *layout);
+tenon_status tn_npy_read_layout(const uint8_t *bytes, size_t size, tn_npy_layout *found);
 
 // Refuses records.
-tenon_status tn_npy_read_elements(const uint8_t *bytes, size_t size, const tn_npy_layout *layout,
+tenon_status tn_npy_read_elements(const uint8_t *bytes, size_t size, const tn_npy_layout *found,
                                   tenon_tensor **tensor);
 
 #endif

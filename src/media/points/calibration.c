@@ -17,7 +17,7 @@ typedef struct stated {
     const char *found[MATRICES]; // The spelling.
 } stated;
 
-static tenon_status read_matrix(tn_lines *lines, matrix_name which, const char *name,
+static tenon_status read_matrix(tn_text_lines *lines, matrix_name which, const char *name,
                                 stated *file) {
     size_t columns = which == RECTIFICATION ? 3 : 4, count = tn_lines_words_left(lines);
     if (file->found[which])
@@ -35,17 +35,17 @@ static tenon_status read_matrix(tn_lines *lines, matrix_name which, const char *
 }
 
 // The colon after a name may be left out, and need have no space after it.
-static tn_word read_name(tn_lines *lines) {
+static tn_word read_name(tn_text_lines *lines) {
     const char *colon = memchr(lines->at, ':', (size_t)(lines->line_end - lines->at));
     if (!colon)
         return tn_lines_word(lines);
-    tn_lines before = *lines;
+    tn_text_lines before = *lines;
     before.line_end = colon;
     lines->at = colon + 1;
     return tn_lines_word(&before);
 }
 
-static tenon_status read_lines(tn_lines lines, stated *file) {
+static tenon_status read_lines(tn_text_lines lines, stated *file) {
     while (tn_lines_next(&lines)) {
         tn_word name = read_name(&lines);
         for (matrix_name which = 0; which < MATRICES; which++)
@@ -91,7 +91,7 @@ tenon_status tenon_calibration_parse(const char *text, size_t size,
     *calibration = NULL;
     stated file = {0};
     TN_TRY(tn_check_not_utf16(text, size));
-    TN_TRY(read_lines(tn_lines_of(text, size), &file));
+    TN_TRY(read_lines(tn_text_lines_of(text, size), &file));
     tenon_calibration made = {0};
     memcpy(made.to_pixels, file.matrices[PROJECTION], sizeof made.to_pixels);
     for (int i = 0; i < 3; i++)

@@ -33,7 +33,7 @@ static tenon_status find_class(label_reader *reader, const char *type, int64_t *
     return TENON_OK;
 }
 
-static tenon_status read_type(label_reader *reader, tn_lines *lines, int64_t *class_index) {
+static tenon_status read_type(label_reader *reader, tn_text_lines *lines, int64_t *class_index) {
     tn_word word = tn_lines_word(lines);
     const char *type = tn_arena_copy(&reader->arena, word.start, word.length);
     TN_TRY_ALLOC(type);
@@ -60,7 +60,7 @@ static void place(const tenon_calibration *calibration, const double *numbers, f
             box3d[i] = NAN;
 }
 
-static tenon_status read_object(label_reader *reader, tn_lines *lines) {
+static tenon_status read_object(label_reader *reader, tn_text_lines *lines) {
     enum { TRUNCATION, OCCLUSION, ALPHA, BOX, BOX3D = BOX + 4, SCORE = BOX3D + 7, NUMBERS };
     size_t count = tn_lines_words_left(lines) - 1;
     if (count != SCORE && count != NUMBERS)
@@ -116,8 +116,8 @@ static tenon_status add_fields(const label_reader *reader, tenon_instances *to) 
     return add_field(reader, to, "boxes", TENON_FLOAT32, 4, offsetof(object, box));
 }
 
-static tenon_status read_labels(label_reader *reader, tn_lines lines, tenon_instances *instances,
-                                tenon_result **result) {
+static tenon_status read_labels(label_reader *reader, tn_text_lines lines,
+                                tenon_instances *instances, tenon_result **result) {
     // The first three are in the order of the preset pointpillars, so that classes compare.
     static const char *const kitti_types[] = {"Pedestrian", "Cyclist", "Car",
                                               "Van",        "Truck",   "Person_sitting",
@@ -137,7 +137,7 @@ tenon_status tenon_kitti_parse(const char *text, size_t size, const tenon_calibr
     tenon_instances *instances;
     TN_TRY(tenon_instances_create(0, 0, &instances));
     label_reader reader = {calibration};
-    tenon_status status = read_labels(&reader, tn_lines_of(text, size), instances, result);
+    tenon_status status = read_labels(&reader, tn_text_lines_of(text, size), instances, result);
     tn_arena_free(&reader.arena);
     tenon_instances_free(instances);
     return status;

@@ -16,11 +16,11 @@ static char separator_of(const char *at, const char *end) {
     return at < end && *at != '\n' ? '\r' : '\n';
 }
 
-tn_lines tn_lines_of(const void *text, size_t size) {
+tn_text_lines tn_text_lines_of(const void *text, size_t size) {
     const char *at = size ? text : "", *end = at + size;
     if (size >= 3 && memcmp(at, "\xef\xbb\xbf", 3) == 0)
         at += 3;
-    return (tn_lines){at, at, at, end, 0, separator_of(at, end)};
+    return (tn_text_lines){at, at, at, end, 0, separator_of(at, end)};
 }
 
 tenon_status tn_check_not_utf16(const void *text, size_t size) {
@@ -28,12 +28,12 @@ tenon_status tn_check_not_utf16(const void *text, size_t size) {
     return marked ? tn_bad_file("the text is UTF-16; save it as UTF-8") : TENON_OK;
 }
 
-static void skip_spaces(tn_lines *lines) {
+static void skip_spaces(tn_text_lines *lines) {
     while (lines->at < lines->line_end && is_space(*lines->at))
         lines->at++;
 }
 
-bool tn_lines_next(tn_lines *lines) {
+bool tn_lines_next(tn_text_lines *lines) {
     while (lines->rest < lines->end) {
         const char *separator = memchr(lines->rest, lines->separator, tn_lines_bytes_left(lines));
         lines->at = lines->rest;
@@ -48,7 +48,7 @@ bool tn_lines_next(tn_lines *lines) {
     return false;
 }
 
-tn_word tn_lines_word(tn_lines *lines) {
+tn_word tn_lines_word(tn_text_lines *lines) {
     skip_spaces(lines);
     const char *start = lines->at;
     while (lines->at < lines->line_end && !is_space(*lines->at))
@@ -56,8 +56,8 @@ tn_word tn_lines_word(tn_lines *lines) {
     return (tn_word){start, (size_t)(lines->at - start)};
 }
 
-size_t tn_lines_words_left(const tn_lines *lines) {
-    tn_lines ahead = *lines;
+size_t tn_lines_words_left(const tn_text_lines *lines) {
+    tn_text_lines ahead = *lines;
     size_t count = 0;
     while (tn_lines_word(&ahead).length)
         count++;
@@ -65,15 +65,15 @@ size_t tn_lines_words_left(const tn_lines *lines) {
 }
 
 // A last line that has no end, and too little in it, was cut.
-static const char *cause_of_lack(const tn_lines *lines) {
+static const char *cause_of_lack(const tn_text_lines *lines) {
     return lines->at == lines->end ? "; the file is truncated" : "";
 }
 
-static tenon_status missing_number(const tn_lines *lines) {
+static tenon_status missing_number(const tn_text_lines *lines) {
     return tn_bad_line(lines, "it has too few values%s", cause_of_lack(lines));
 }
 
-tenon_status tn_lines_real(tn_lines *lines, double *value) {
+tenon_status tn_lines_real(tn_text_lines *lines, double *value) {
     tn_word word = tn_lines_word(lines);
     if (!word.length)
         return missing_number(lines);
@@ -92,7 +92,7 @@ tenon_status tn_lines_real(tn_lines *lines, double *value) {
                                    : cause_of_lack(lines));
 }
 
-tenon_status tn_lines_count(tn_lines *lines, size_t *count) {
+tenon_status tn_lines_count(tn_text_lines *lines, size_t *count) {
     tn_word word = tn_lines_word(lines);
     if (!word.length)
         return missing_number(lines);

@@ -16,32 +16,32 @@ typedef struct tn_word {
     size_t length;
 } tn_word;
 
-typedef struct tn_lines {
+typedef struct tn_text_lines {
     const char *at, *line_end; // What is left of the line.
     const char *rest, *end;    // What follows the line, which may be binary.
     size_t number;
     char separator;
-} tn_lines;
+} tn_text_lines;
 
 // Before the first line, and past any UTF-8 byte order mark.
-tn_lines tn_lines_of(const void *text, size_t size);
+tn_text_lines tn_text_lines_of(const void *text, size_t size);
 
 // Refuses UTF-16, with the way out.
 tenon_status tn_check_not_utf16(const void *text, size_t size);
 
 // Moves to the next line that is neither blank nor a comment from '#'. False if there is none.
-bool tn_lines_next(tn_lines *lines);
+bool tn_lines_next(tn_text_lines *lines);
 
-tn_word tn_lines_word(tn_lines *lines);
-size_t tn_lines_words_left(const tn_lines *lines);
+tn_word tn_lines_word(tn_text_lines *lines);
+size_t tn_lines_words_left(const tn_text_lines *lines);
 
-static inline size_t tn_lines_bytes_left(const tn_lines *lines) {
+static inline size_t tn_lines_bytes_left(const tn_text_lines *lines) {
     return (size_t)(lines->end - lines->rest);
 }
 
 // The next word, as any number, or as a whole one that is not negative.
-tenon_status tn_lines_real(tn_lines *lines, double *value);
-tenon_status tn_lines_count(tn_lines *lines, size_t *count);
+tenon_status tn_lines_real(tn_text_lines *lines, double *value);
+tenon_status tn_lines_count(tn_text_lines *lines, size_t *count);
 
 // In any case.
 bool tn_word_is(tn_word word, const char *text);

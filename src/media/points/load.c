@@ -39,7 +39,7 @@ static point_format format_of_content(const uint8_t *bytes, size_t size) {
         return NPY;
     if (size >= 6 && memcmp(bytes, "# .PCD", 6) == 0)
         return PCD;
-    tn_lines lines = tn_lines_of(bytes, size < LOOKED_AT ? size : LOOKED_AT);
+    tn_text_lines lines = tn_text_lines_of(bytes, size < LOOKED_AT ? size : LOOKED_AT);
     tn_word first = tn_lines_next(&lines) ? tn_lines_word(&lines) : (tn_word){0};
     if (tn_word_is(first, "VERSION") || tn_word_is(first, "FIELDS"))
         return PCD;

@@ -129,6 +129,13 @@ static void draw_dot(const canvas *on, tn_point place, float z, const uint8_t rg
         }
 }
 
+// A LiDAR's points crowd into lines. A camera's, which have colours, spread evenly, and need larger
+// dots to make a surface.
+static int dot_side(const tn_coloured_points *points, size_t area) {
+    double spacing = sqrt((double)area / (double)(points->count + 1));
+    return (int)(points->red >= 0 ? fmin(1 + 0.7 * spacing, 7) : fmin(1.5 + spacing / 8, 5));
+}
+
 static tenon_status draw_points(const tn_overhead *view, const tn_coloured_points *points,
                                 tenon_image *bgra) {
     enum { BACKGROUND = 0x0c0e12 };
@@ -137,9 +144,8 @@ static tenon_status draw_points(const tn_overhead *view, const tn_coloured_point
     TN_TRY(usual_span(points, 2, 0.02, &heights));
     TN_SCOPED float *highest = tn_new_raw(float, area);
     TN_TRY_ALLOC(highest);
-    double spacing = sqrt((double)area / (double)(points->count + 1));
     canvas on = {view, (uint32_t *)tenon_image_mutable_row(bgra, 0), highest,
-                 (int)fmin(1.5 + spacing / 8, 5)};
+                 dot_side(points, area)};
     for (size_t i = 0; i < area; i++) {
         on.pixels[i] = BACKGROUND;
         highest[i] = -INFINITY;

@@ -23,7 +23,7 @@ static const char *const keywords[KEYWORDS] = {"FIELDS", "SIZE",   "TYPE",    "C
 // ---- The header
 
 // For each keyword, the rest of its line; the line's number is 0 if there is none.
-static tenon_status read_header(tn_lines lines, tn_lines *header) {
+static tenon_status read_header(tn_text_lines lines, tn_text_lines *header) {
     while (!header[DATA].number && tn_lines_next(&lines)) {
         tn_word word = tn_lines_word(&lines);
         int key = 0;
@@ -45,11 +45,11 @@ static tenon_status read_header(tn_lines lines, tn_lines *header) {
 }
 
 // Leaves `count` alone if the line is absent.
-static tenon_status read_optional(tn_lines *line, size_t *count) {
+static tenon_status read_optional(tn_text_lines *line, size_t *count) {
     return line->number ? tn_lines_count(line, count) : TENON_OK;
 }
 
-static tenon_status read_type(tn_lines *header, tenon_dtype *dtype) {
+static tenon_status read_type(tn_text_lines *header, tenon_dtype *dtype) {
     static const struct {
         const char *letter;
         tenon_dtype dtype;
@@ -70,7 +70,7 @@ static tenon_status read_type(tn_lines *header, tenon_dtype *dtype) {
                        tn_word_text(letter).text, size);
 }
 
-static tenon_status declare_fields(tn_lines *header, tn_table *table) {
+static tenon_status declare_fields(tn_text_lines *header, tn_table *table) {
     size_t count = tn_lines_words_left(&header[FIELDS]);
     for (int key = SIZE; key <= COUNT; key++)
         if (header[key].number && tn_lines_words_left(&header[key]) != count)
@@ -88,7 +88,7 @@ static tenon_status declare_fields(tn_lines *header, tn_table *table) {
     return TENON_OK;
 }
 
-static tenon_status count_points(tn_lines *header, size_t *points) {
+static tenon_status count_points(tn_text_lines *header, size_t *points) {
     if (!header[WIDTH].number && !header[POINTS].number)
         return tn_bad_file("its header has neither POINTS nor WIDTH");
     size_t width = 0, height = 1;
@@ -104,7 +104,7 @@ static tenon_status count_points(tn_lines *header, size_t *points) {
 
 // ---- The points
 
-static tenon_status read_ascii(tn_lines *body, size_t points, tn_table *table) {
+static tenon_status read_ascii(tn_text_lines *body, size_t points, tn_table *table) {
     TN_TRY(tn_check_promise(points, "points", tn_size_mul(points, tn_table_row_characters(table)),
                             tn_lines_bytes_left(body)));
     TN_TRY(tn_table_allocate(table, points));
@@ -113,7 +113,7 @@ static tenon_status read_ascii(tn_lines *body, size_t points, tn_table *table) {
 }
 
 // More bytes may follow: PCL fills the file's last page.
-static tenon_status read_binary(const tn_lines *body, size_t points, tn_table *table) {
+static tenon_status read_binary(const tn_text_lines *body, size_t points, tn_table *table) {
     TN_TRY(tn_check_promise(points, "points", tn_size_mul(points, tn_table_row_bytes(table)),
                             tn_lines_bytes_left(body)));
     TN_TRY(tn_table_allocate(table, points));
@@ -147,7 +147,7 @@ static tenon_status check_sizes(tn_table *table, size_t points, size_t packed, s
 }
 
 // Two sizes, and then in LZF each field's values for all the points.
-static tenon_status read_compressed(const tn_lines *body, size_t points, tn_table *table) {
+static tenon_status read_compressed(const tn_text_lines *body, size_t points, tn_table *table) {
     enum { SIZES = 8 };
     const uint8_t *at = (const uint8_t *)body->rest;
     if (!points || !table->names.count)
@@ -171,9 +171,9 @@ static tenon_status read_compressed(const tn_lines *body, size_t points, tn_tabl
 }
 
 tenon_status tn_pcd_read(const uint8_t *bytes, size_t size, tn_table *table) {
-    tn_lines header[KEYWORDS] = {0}, *body = &header[DATA];
+    tn_text_lines header[KEYWORDS] = {0}, *body = &header[DATA];
     size_t points;
-    TN_TRY(read_header(tn_lines_of(bytes, size), header));
+    TN_TRY(read_header(tn_text_lines_of(bytes, size), header));
     TN_TRY(declare_fields(header, table));
     TN_TRY(count_points(header, &points));
     tn_word form = tn_lines_word(body);
@@ -183,6 +183,8 @@ tenon_status tn_pcd_read(const uint8_t *bytes, size_t size, tn_table *table) {
         return read_binary(body, points, table);
     if (tn_word_is(form, "binary_compressed"))
         return read_compressed(body, points, table);
+    if (body->line_end == body->end)
+        return tn_bad_file("the file is truncated within its header");
     return tn_bad_line(body, "DATA is '%s', not ascii, binary or binary_compressed",
                        tn_word_text(form).text);
 }

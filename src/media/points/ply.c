@@ -5,14 +5,14 @@
 typedef enum encoding { UNSTATED, ASCII, LITTLE, BIG } encoding;
 
 typedef struct ply_reader {
-    tn_lines header, body;
+    tn_text_lines header, body;
     encoding encoding;
     tn_table *vertices;
 } ply_reader;
 
 // ---- The header
 
-static tenon_status read_type(tn_lines *lines, tn_word word, tenon_dtype *dtype) {
+static tenon_status read_type(tn_text_lines *lines, tn_word word, tenon_dtype *dtype) {
     static const struct {
         const char *name;
         tenon_dtype dtype;
@@ -31,7 +31,7 @@ static tenon_status read_type(tn_lines *lines, tn_word word, tenon_dtype *dtype)
 }
 
 static tenon_status read_property(ply_reader *reader, tn_table *table) {
-    tn_lines *lines = &reader->header;
+    tn_text_lines *lines = &reader->header;
     tn_stored_field field = {.count = 1, .big_endian = reader->encoding == BIG};
     tn_word type = tn_lines_word(lines);
     if (tn_word_is(type, "list")) {
@@ -60,20 +60,21 @@ static tenon_status read_format(ply_reader *reader) {
 
 // Checks the header's keywords, and leaves `body` at its end.
 static tenon_status find_body(ply_reader *reader) {
-    tn_lines *lines = &reader->body;
+    tn_text_lines *lines = &reader->body;
     bool in_element = false;
     while (tn_lines_next(lines)) {
         tn_word key = tn_lines_word(lines);
         if (tn_word_is(key, "end_header"))
             return reader->encoding ? TENON_OK : tn_bad_file("its header has no 'format' line");
+        if (lines->line_end == lines->end)
+            break;
         in_element |= tn_word_is(key, "element");
         if (tn_word_is(key, "format"))
             TN_TRY(read_format(reader));
         else if (tn_word_is(key, "property") && !in_element)
             return tn_bad_line(lines, "the property belongs to no element");
         else if (!tn_word_is(key, "element") && !tn_word_is(key, "property") &&
-                 !tn_word_is(key, "comment") && !tn_word_is(key, "obj_info") &&
-                 lines->line_end < lines->end)
+                 !tn_word_is(key, "comment") && !tn_word_is(key, "obj_info"))
             return tn_bad_line(lines, "'%s' does not belong in a PLY header",
                                tn_word_text(key).text);
     }
@@ -82,8 +83,8 @@ static tenon_status find_body(ply_reader *reader) {
 
 // Moves past the keyword of the next line that has `wanted`. False if an element or the header
 // ends first.
-static bool next_keyword(tn_lines *header, const char *wanted) {
-    for (tn_lines ahead = *header; tn_lines_next(&ahead);) {
+static bool next_keyword(tn_text_lines *header, const char *wanted) {
+    for (tn_text_lines ahead = *header; tn_lines_next(&ahead);) {
         tn_word key = tn_lines_word(&ahead);
         if (tn_word_is(key, wanted)) {
             *header = ahead;
@@ -105,7 +106,7 @@ static bool has_lists(const tn_table *table) {
 }
 
 // False if the file ends within it. A list's length that is negative runs past the end too.
-static bool read_binary_field(tn_lines *body, tn_table *table, const tn_stored_field *field,
+static bool read_binary_field(tn_text_lines *body, tn_table *table, const tn_stored_field *field,
                               size_t row) {
     const uint8_t *at = (const uint8_t *)body->rest;
     size_t left = tn_lines_bytes_left(body), size = tenon_dtype_size(field->dtype);
@@ -120,7 +121,7 @@ static bool read_binary_field(tn_lines *body, tn_table *table, const tn_stored_f
     return true;
 }
 
-static tenon_status read_binary_rows(tn_lines *body, tn_table *table, size_t rows,
+static tenon_status read_binary_rows(tn_text_lines *body, tn_table *table, size_t rows,
                                      const char *what) {
     if (!has_lists(table)) {
         if (table->values)
@@ -165,7 +166,7 @@ static tenon_status pass_element(ply_reader *reader, tn_word name) {
 }
 
 tenon_status tn_ply_read(const uint8_t *bytes, size_t size, tn_table *table) {
-    ply_reader reader = {tn_lines_of(bytes, size), .vertices = table};
+    ply_reader reader = {tn_text_lines_of(bytes, size), .vertices = table};
     if (!tn_lines_next(&reader.header) || !tn_word_is(tn_lines_word(&reader.header), "ply"))
         return tn_bad_file("this is not a PLY file, which starts with 'ply'");
     reader.body = reader.header;

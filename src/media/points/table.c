@@ -172,12 +172,12 @@ static uint32_t packed_bits(tn_word word, double value, tenon_dtype dtype) {
 }
 
 // `to` may be NULL.
-static tenon_status read_field(tn_lines *lines, const tn_stored_field *field, float *to) {
+static tenon_status read_field(tn_text_lines *lines, const tn_stored_field *field, float *to) {
     size_t count = field->count;
     if (field->length_type)
         TN_TRY(tn_lines_count(lines, &count));
     for (size_t i = 0; i < count; i++) {
-        tn_lines before = *lines;
+        tn_text_lines before = *lines;
         double value;
         TN_TRY(tn_lines_real(lines, &value));
         if (to && field->is_packed)
@@ -188,7 +188,8 @@ static tenon_status read_field(tn_lines *lines, const tn_stored_field *field, fl
     return TENON_OK;
 }
 
-tenon_status tn_table_read_lines(tn_table *table, tn_lines *lines, size_t rows, const char *what) {
+tenon_status tn_table_read_lines(tn_table *table, tn_text_lines *lines, size_t rows,
+                                 const char *what) {
     for (size_t row = 0; row < rows; row++) {
         if (!tn_lines_next(lines))
             return tn_bad_file("the file is truncated: it promises %s %s, but has %s",
@@ -204,7 +205,7 @@ tenon_status tn_table_read_lines(tn_table *table, tn_lines *lines, size_t rows, 
     return TENON_OK;
 }
 
-tenon_status tn_check_no_more_lines(tn_lines *lines) {
+tenon_status tn_check_no_more_lines(tn_text_lines *lines) {
     return tn_lines_next(lines) ? tn_bad_line(lines, "the file goes on past what its header counts")
                                 : TENON_OK;
 }

@@ -57,10 +57,11 @@ void tn_table_fill(tn_table *table, const tn_stored_field *field, const uint8_t 
 void tn_table_fill_rows(tn_table *table, const uint8_t *bytes);
 
 // Reads the next `rows` lines, and keeps their values if the table has been given room.
-tenon_status tn_table_read_lines(tn_table *table, tn_lines *lines, size_t rows, const char *what);
+tenon_status tn_table_read_lines(tn_table *table, tn_text_lines *lines, size_t rows,
+                                 const char *what);
 
 // Fails if there is another line.
-tenon_status tn_check_no_more_lines(tn_lines *lines);
+tenon_status tn_check_no_more_lines(tn_text_lines *lines);
 
 // Gives the columns their usual names, and colours their usual range.
 tenon_status tn_table_to_cloud(tn_table *table, tenon_cloud **cloud);
