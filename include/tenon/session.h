@@ -92,6 +92,7 @@ typedef struct tenon_step_report {
     const char *shape;  // Of its output.
     double seconds;
     double flops; // As the operator is defined, whatever the kernel saves; 0 if it only moves data.
+    double bytes; // Of the tensors and packed weights that it reads and writes; 0 if not known.
 } tenon_step_report;
 
 typedef struct tenon_run_options {

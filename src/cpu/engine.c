@@ -35,6 +35,8 @@ static tenon_status lower(tenon_model *model) {
     TN_TRY(tn_recognise_composites(model));
     TN_TRY(tn_remove_unused(model));
     TN_TRY(tn_fuse_into_convolutions(model));
+    TN_TRY(tn_merge_convolutions(model));
+    TN_TRY(tn_fold_constants(model, FOLDING_GROWTH_BYTES));
     TN_TRY(tn_unfold_canvases(model));
     return tn_remove_unused(model);
 }

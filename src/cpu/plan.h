@@ -19,6 +19,7 @@ typedef struct tn_buffer {
     const tenon_value *value;                    // Input and output.
     const tenon_tensor *header;                  // Output.
     size_t bytes, offset, first_step, last_step; // Working. Steps count from 1; 0 is none.
+    size_t counted_in;                           // The last step whose `bytes` took it in.
 } tn_buffer;
 
 // A place in a buffer. All zeros is NULL.
@@ -38,7 +39,7 @@ typedef struct tn_step {
     const char *kernel; // NULL if the step is a further phase of the one before.
     const tenon_node *node;
     tn_shape shape;
-    double flops;
+    double flops, bytes;
 } tn_step;
 
 struct tn_frame {

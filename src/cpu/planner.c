@@ -162,6 +162,8 @@ void *tn_plan_step(tn_planner *p, size_t size, const char *kernel, tn_task *task
     if (!step || tn_array_push(&p->plan->arena, &p->plan->steps, step) != TENON_OK)
         return NULL;
     *step = (tn_step){.task = task, .task_count = task_count, .kernel = kernel, .node = p->node};
+    if (kernel || !p->reported_step)
+        p->reported_step = p->plan->steps.count;
     if (p->output)
         step->shape = p->output->shape;
     return step;
@@ -172,6 +174,12 @@ tn_ref tn_plan_ref(tn_planner *p, const tn_view *view) {
     buffer->last_step = p->plan->steps.count;
     if (!buffer->first_step)
         buffer->first_step = buffer->last_step;
+    if (view->buffer && buffer->counted_in != p->reported_step) {
+        tn_view distinct = tn_view_without_repeats(view);
+        p->plan->steps.items[p->reported_step - 1]->bytes +=
+            (double)tn_view_count(&distinct) * (double)tenon_dtype_size(view->dtype);
+    }
+    buffer->counted_in = p->reported_step;
     return (tn_ref){view->buffer, view->offset * (int64_t)tenon_dtype_size(view->dtype)};
 }
 

@@ -33,6 +33,7 @@ struct tn_planner {
     tn_plan *plan;
     tn_arena scratch; // Lasts until the plan is made.
     tn_fact **facts, *newest_fact;
+    size_t reported_step; // The newest that is not a further phase. They count from 1.
     // The node being planned, and the headers of its inputs (NULL where omitted) and first output.
     const tenon_node *node;
     const tenon_tensor **inputs, *output;

@@ -27,8 +27,9 @@ static void report(const tn_context *c, const tn_step *step, double seconds) {
     const tenon_node *node = step->node;
     const char *name = *node->name || !tn_output(node, 0) ? node->name : tn_output(node, 0)->name;
     tn_phrase shape = tn_shape_text(&step->shape);
-    c->options->on_step(c->options->user, &(tenon_step_report){name, node->op, step->kernel,
-                                                               shape.text, seconds, step->flops});
+    c->options->on_step(c->options->user,
+                        &(tenon_step_report){name, node->op, step->kernel, shape.text, seconds,
+                                             step->flops, step->bytes});
 }
 
 // ---- Planned stages
@@ -76,9 +77,11 @@ static tenon_status run_step(tn_context *c, tn_frame *frame, const tn_step *step
 static tenon_status run_steps_timed(tn_context *c, tn_frame *frame, const tn_plan *plan) {
     for (size_t i = 0; i < plan->steps.count;) {
         tn_step whole = *plan->steps.items[i];
+        whole.bytes = 0;
         double start = tenon_clock_seconds();
         do {
             whole.flops = plan->steps.items[i]->flops;
+            whole.bytes += plan->steps.items[i]->bytes;
             TN_TRY(run_step(c, frame, plan->steps.items[i++]));
         } while (i < plan->steps.count && !plan->steps.items[i]->kernel);
         report(c, &whole, tenon_clock_seconds() - start);

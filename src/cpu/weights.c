@@ -30,7 +30,7 @@ static int64_t tap_offset(const tn_packing *packing, int64_t tap) {
 }
 
 int64_t tn_packing_depth(const tn_packing *packing) {
-    int64_t planes = packing->winograd_points * packing->winograd_points;
+    int64_t side = tn_winograd_weights((int)packing->winograd_points), planes = side * side;
     return (planes ? planes : tap_count(packing)) * packing->depth.length;
 }
 
@@ -82,17 +82,21 @@ static void pack_part(const void *context, int64_t index, int thread) {
                          packing->columns.stride};
     int64_t width = tn_round_up(columns.length, kernels->lanes);
     int64_t start = group * packing->groups.stride + column * columns.stride + first * depth.stride;
+    int64_t panel_depth =
+        packing->winograd_points ? packing->depth.length : tn_packing_depth(packing);
     float *packed = job->packed + first * width +
-                    (group * padded_columns(kernels, packing) + column) * tn_packing_depth(packing);
+                    (group * padded_columns(kernels, packing) + column) * panel_depth;
     float staged[MAX_WINOGRAD_TAPS * DEPTH_PER_TASK * TN_MAX_PANEL];
-    int64_t plane = packing->depth.length * width, part = depth.length * width;
+    int64_t part = depth.length * width;
     for (int64_t tap = 0; tap < tap_count(packing); tap++)
         tn_pack_panel(kernels, job->source + (start + tap_offset(packing, tap)) * sizeof(float),
                       depth, columns,
-                      packing->winograd_points ? staged + tap * part : packed + tap * plane);
+                      packing->winograd_points ? staged + tap * part
+                                               : packed + tap * packing->depth.length * width);
     if (packing->winograd_points)
         kernels->winograd_weights((int)packing->winograd_points, (int)packing->taps[2].length,
-                                  staged, part, packed, plane, part);
+                                  staged, part, packed,
+                                  panel_depth * padded_columns(kernels, packing), part);
     (void)thread;
 }
 

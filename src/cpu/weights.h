@@ -12,9 +12,8 @@ typedef struct tn_extent {
 // them. It has no padding, so that it can be compared as bytes.
 //
 //   panels     [group][panel][tap][depth][width], where a panel's width is its columns rounded up
-//   to
-//              whole vectors
-//   Winograd   the same, with a plane of the transform for each tap
+//              to whole vectors
+//   Winograd   [plane][panel][depth][width], from one group
 //   depthwise  [tap][column], from one group of depth 1
 typedef struct tn_packing {
     int64_t offset;

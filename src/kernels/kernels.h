@@ -58,6 +58,43 @@ typedef struct tn_epilogue {
 // The micro-kernel multiplies this many rows of A by one panel of B.
 enum { TN_TILE_ROWS = 6, TN_MAX_LANES = 16, TN_MAX_PANEL = 64 };
 
+// Rows of floats.
+typedef struct tn_stripe {
+    const float *first;
+    int64_t rows, length, stride;
+} tn_stripe;
+
+// Memory that is about to be needed. A product fetches a few cache lines of it after each tile, and
+// takes them off the list, so that waiting for memory overlaps with arithmetic.
+enum { TN_MAX_STRIPES = 48, TN_LINE_FLOATS = 16 };
+
+typedef struct tn_fetch_list {
+    int count, next;
+    int64_t done; // Floats of the next stripe's first row.
+    int64_t lines, lines_per_tile;
+    tn_stripe stripes[TN_MAX_STRIPES];
+} tn_fetch_list;
+
+static inline void tn_fetch_start(tn_fetch_list *list) {
+    list->count = list->next = 0;
+    list->done = list->lines = 0;
+}
+
+// What does not fit is left out. Rows that nearly touch are taken as one.
+static inline void tn_fetch_add(tn_fetch_list *list, tn_stripe stripe) {
+    if (list->count == TN_MAX_STRIPES || stripe.rows <= 0 || stripe.length <= 0)
+        return;
+    if (stripe.stride - stripe.length < 2 * TN_LINE_FLOATS)
+        stripe = (tn_stripe){stripe.first, 1, (stripe.rows - 1) * stripe.stride + stripe.length};
+    list->lines += stripe.rows * tn_ceil_div(stripe.length, TN_LINE_FLOATS);
+    list->stripes[list->count++] = stripe;
+}
+
+// Shares the list out among so many tiles. A core can wait for only so many lines at once.
+static inline void tn_fetch_spread(tn_fetch_list *list, int64_t tiles) {
+    list->lines_per_tile = tn_min(tn_ceil_div(list->lines, tiles), 32);
+}
+
 // C = A B, for one panel of B. A row of A is `taps` runs of `depth` values.
 typedef struct tn_product {
     int64_t rows, columns; // At most `panel` columns.
@@ -78,12 +115,32 @@ typedef struct tn_product {
     // Weights that are needed next, to fetch into the cache meanwhile.
     const float *upcoming;
     int64_t upcoming_count;
+    tn_fetch_list *fetch; // Likewise for inputs and outputs. May be NULL.
 } tn_product;
 
 // ---- Winograd convolution
 
-// A transform over `points` x `points` input pixels (4, 6 or 8) gives `points - kernel + 1` outputs
-// each way. Images are channels last. Tiles are numbered by image, row and column.
+// A transform covers `points` x `points` input pixels: 4, 6 or 8 at stride 1, and 9 for a 3x3
+// kernel at stride 2.
+enum { TN_STRIDED_POINTS = 9 };
+
+// The outputs that it gives each way.
+static inline int tn_winograd_outputs(int points, int kernel) {
+    return points == TN_STRIDED_POINTS ? 4 : points - kernel + 1;
+}
+
+// Its transformed weights each way. Any points after them share the last.
+static inline int tn_winograd_weights(int points) {
+    return points == TN_STRIDED_POINTS ? 6 : points;
+}
+
+// The plane of the transformed weights that multiplies a plane of the transformed tiles.
+static inline int64_t tn_winograd_weight_plane(int points, int64_t plane) {
+    int64_t side = tn_winograd_weights(points);
+    return tn_min(plane / points, side - 1) * side + tn_min(plane % points, side - 1);
+}
+
+// Images are channels last. Tiles are numbered by image, row and column.
 typedef struct tn_winograd {
     int points, kernel;
     int64_t tile_rows, tile_columns; // In one image.
@@ -215,7 +272,7 @@ typedef struct tn_kernels {
 
     void (*multiply)(const tn_product *product);
 
-    // Turns [kernel * kernel][count] weights into [points * points][count], given the strides.
+    // Turns [kernel * kernel][count] weights into [plane][count], given the strides.
     void (*winograd_weights)(int points, int kernel, const float *weights, int64_t tap_stride,
                              float *planes, int64_t plane_stride, int64_t count);
     void (*winograd_input)(const tn_winograd *job);

@@ -74,6 +74,10 @@ tenon_status tn_unfuse_onnxruntime_ops(tenon_model *model, size_t *count);
 // operators.
 tenon_status tn_recognise_composites(tenon_model *model);
 
+// Makes one of several narrow pointwise convolutions of the same input. Its weights are left to
+// fold.
+tenon_status tn_merge_convolutions(tenon_model *model);
+
 // Has each scatter into stored zeros fill them itself, so that they need no memory of their own.
 tenon_status tn_unfold_canvases(tenon_model *model);
 

@@ -69,14 +69,19 @@ static void matrix_product(trial *t) {
     assert_expected(t, &c, 2e-6);
 }
 
+static int64_t stride_of(const tn_winograd *job) {
+    return job->points == TN_STRIDED_POINTS ? 2 : 1;
+}
+
 // One channel of one output pixel of a convolution that keeps the channels apart.
 static double plain_window(const tn_winograd *in, const tn_winograd *out, const float *weights,
                            int64_t pixel, int64_t channel) {
     int64_t image = pixel / out->width / out->height;
     double sum = 0;
     for (int64_t tap = 0; tap < (int64_t)in->kernel * in->kernel; tap++) {
-        int64_t y = pixel / out->width % out->height - in->pad_top + tap / in->kernel;
-        int64_t x = pixel % out->width - in->pad_left + tap % in->kernel;
+        int64_t y =
+            pixel / out->width % out->height * stride_of(in) - in->pad_top + tap / in->kernel;
+        int64_t x = pixel % out->width * stride_of(in) - in->pad_left + tap % in->kernel;
         if (y >= 0 && y < in->height && x >= 0 && x < in->width)
             sum +=
                 (double)weights[tap * in->channels + channel] *
@@ -86,9 +91,10 @@ static double plain_window(const tn_winograd *in, const tn_winograd *out, const 
 }
 
 static tn_winograd random_winograd_output(trial *t) {
-    static const int transforms[][2] = {{4, 3}, {6, 3}, {8, 3}, {6, 5}, {8, 5}};
+    static const int transforms[][2] = {{4, 3}, {6, 3}, {8, 3},
+                                        {6, 5}, {8, 5}, {TN_STRIDED_POINTS, 3}};
     const int *transform = transforms[t->number % TN_COUNT_OF(transforms)];
-    int outputs = transform[0] - transform[1] + 1;
+    int outputs = tn_winograd_outputs(transform[0], transform[1]);
     tn_winograd out = {transform[0], transform[1]};
     out.height = pick_around(t, outputs, 2);
     out.width = pick_around(t, outputs, 2);
@@ -109,8 +115,8 @@ static void winograd_transforms(trial *t) {
     int64_t images = out.tile_count / out.tile_rows / out.tile_columns;
     in.pad_top = pick(t, 0, in.kernel);
     in.pad_left = pick(t, 0, in.kernel);
-    in.height = out.height + pick(t, 0, in.kernel);
-    in.width = out.width + pick(t, 0, in.kernel);
+    in.height = out.height * stride_of(&in) + pick(t, 0, in.kernel);
+    in.width = out.width * stride_of(&in) + pick(t, 0, in.kernel);
     matrix input = random_matrix(t, images * in.height * in.width, channels);
     matrix output = random_matrix(t, images * out.height * out.width, channels);
     in.pixels = input.data;
@@ -126,7 +132,9 @@ static void winograd_transforms(trial *t) {
     t->kernels->winograd_input(&in);
     for (int64_t i = 0; i < planes * in.plane_stride; i++)
         if (i % in.tile_stride < channels)
-            in.planes[i] *= transformed[i / in.plane_stride * channels + i % in.tile_stride];
+            in.planes[i] *=
+                transformed[tn_winograd_weight_plane(in.points, i / in.plane_stride) * channels +
+                            i % in.tile_stride];
     t->kernels->winograd_output(&out);
     for (int64_t pixel = 0; pixel < output.rows; pixel++)
         for (int64_t c = 0; c < channels; c++)
@@ -182,7 +190,7 @@ static void window_rows(trial *t) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         KERNEL_TEST(matrix_product, 1500),
-        KERNEL_TEST(winograd_transforms, 100),
+        KERNEL_TEST(winograd_transforms, 120),
         KERNEL_TEST(window_rows, 1000),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

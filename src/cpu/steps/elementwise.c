@@ -152,6 +152,8 @@ tenon_status tn_plan_cast(tn_planner *p) {
 
 // One that could not be folded into a convolution is a multiply-add by channel.
 tenon_status tn_plan_batch_norm(tn_planner *p) {
+    if (tn_joins_norms(p, tn_plan_sole_reader(p, tn_output(p->node, 0))))
+        return TENON_OK;
     tn_inputs in = p->inputs;
     int rank = in[0]->shape.rank;
     bool known = rank >= 2 && p->node->outputs.count == 1;

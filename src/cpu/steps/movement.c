@@ -84,6 +84,8 @@ tenon_status tn_plan_fill(tn_planner *p) {
 
 // The parts that were written in place need no copy.
 tenon_status tn_plan_concat(tn_planner *p) {
+    if (tn_joins_norms(p, p->node))
+        return tn_plan_joined_norms(p);
     size_t largest = 0;
     for (size_t i = 0; i < p->node->inputs.count; i++)
         largest = p->inputs[i]->count > p->inputs[largest]->count ? i : largest;

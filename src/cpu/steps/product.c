@@ -13,8 +13,9 @@ enum {
     LEAST_TASK_PRODUCTS = 64 << 10, // Less is not worth another core's trouble.
 };
 
-void tn_multiply_panel(const tn_kernels *kernels, const tn_product *whole, const float *end) {
-    int64_t width = tn_round_up(whole->columns, kernels->lanes), most = PANEL_PART_FLOATS / width;
+static void multiply_in_parts(const tn_kernels *kernels, const tn_product *whole, int64_t width,
+                              const float *end) {
+    int64_t most = PANEL_PART_FLOATS / width;
     int64_t depth_step = tn_ceil_div(whole->depth, tn_ceil_div(whole->depth, most));
     int64_t tap_step = tn_max(1, most / whole->depth), tap = 0, k = 0;
     tn_product part = *whole;
@@ -35,6 +36,18 @@ void tn_multiply_panel(const tn_kernels *kernels, const tn_product *whole, const
     } while (tap < whole->taps);
 }
 
+void tn_multiply_panel(const tn_kernels *kernels, tn_product *product, const float *end) {
+    int64_t width = (product->columns + kernels->lanes - 1) & -kernels->lanes;
+    int64_t floats = product->taps * product->depth * width;
+    if (floats > PANEL_PART_FLOATS) {
+        multiply_in_parts(kernels, product, width, end);
+        return;
+    }
+    product->upcoming = product->b + floats;
+    product->upcoming_count = tn_min(floats, end - product->upcoming);
+    kernels->multiply(product);
+}
+
 typedef struct product_step {
     tn_step step;
     tn_product_shape shape;
@@ -48,24 +61,55 @@ typedef struct product_step {
     bool by_panel; // Consecutive tasks share a panel, not a block of rows.
 } product_step;
 
-// The input's pixel under each tap, for one row whose position is `at` in image `image`.
-static void point_at_taps(const product_step *s, const float *input, int64_t image,
-                          const int64_t at[3], const float **entry) {
-    const tn_product_axis *d = &s->shape.axes[0], *h = d + 1, *w = d + 2;
-    int64_t z = d->start + at[0] * d->stride, left = w->start + at[2] * w->stride;
-    for (int64_t i = 0; i < d->taps; i++, z += d->dilation) {
-        int64_t y = h->start + at[1] * h->stride;
-        for (int64_t j = 0; j < h->taps; j++, y += h->dilation) {
-            bool inside =
-                (uint64_t)z < (uint64_t)d->input_length && (uint64_t)y < (uint64_t)h->input_length;
-            int64_t line =
-                inside ? ((image * d->input_length + z) * h->input_length + y) * w->input_length
-                       : 0;
-            uint64_t width = inside ? w->input_length : 0;
-            for (int64_t k = 0, x = left; k < w->taps; k++, x += w->dilation, entry += TN_TILE_ROWS)
-                *entry = (uint64_t)x < width ? input + (line + x) * s->input_stride : s->zeros;
+// Rows that follow one another along the last axis.
+typedef struct stretch {
+    int64_t image, at[3]; // Of the first.
+    int64_t row, count;   // In the task's block.
+} stretch;
+
+// For one tap: `line` is the input's row under it, or NULL, and `x` its place for the first row.
+static void point_along(const product_step *s, const float *line, int64_t x, stretch rows,
+                        const float **entry) {
+    const tn_product_axis w = s->shape.axes[2];
+    const float *zeros = s->zeros;
+    uint64_t width = line ? w.input_length : 0;
+    int64_t stride = s->input_stride, next_tile = s->taps * TN_TILE_ROWS;
+    int64_t in_tile = rows.row % TN_TILE_ROWS;
+    entry += rows.row / TN_TILE_ROWS * next_tile;
+    for (int64_t i = 0; i < rows.count; i++, x += w.stride) {
+        entry[in_tile] = (uint64_t)x < width ? line + x * stride : zeros;
+        if (++in_tile == TN_TILE_ROWS) {
+            in_tile = 0;
+            entry += next_tile;
         }
     }
+}
+
+// The input's pixel under each tap.
+static void point_at_taps(const product_step *s, const float *input, stretch rows,
+                          const float **table) {
+    const tn_product_axis *d = &s->shape.axes[0], *h = d + 1, *w = d + 2;
+    int64_t z = d->start + rows.at[0] * d->stride, left = w->start + rows.at[2] * w->stride;
+    for (int64_t i = 0; i < d->taps; i++, z += d->dilation) {
+        int64_t y = h->start + rows.at[1] * h->stride;
+        for (int64_t j = 0; j < h->taps; j++, y += h->dilation) {
+            const float *line = NULL;
+            if ((uint64_t)z < (uint64_t)d->input_length && (uint64_t)y < (uint64_t)h->input_length)
+                line = input + ((rows.image * d->input_length + z) * h->input_length + y) *
+                                   w->input_length * s->input_stride;
+            for (int64_t k = 0; k < w->taps; k++, table += TN_TILE_ROWS)
+                point_along(s, line, left + k * w->dilation, rows, table);
+        }
+    }
+}
+
+static void list_targets(const tn_product_axis *axes, stretch rows, int64_t *targets) {
+    int64_t target = rows.image;
+    for (int axis = 0; axis < 3; axis++)
+        target =
+            target * axes[axis].output_length + axes[axis].first + rows.at[axis] * axes[axis].step;
+    for (int64_t i = 0; i < rows.count; i++)
+        targets[rows.row + i] = target + i * axes[2].step;
 }
 
 // Splits a row's number into its position, and returns its image.
@@ -81,22 +125,37 @@ static int64_t locate_row(const tn_product_axis *axes, int64_t row, int64_t at[3
 static void fill_tables(const product_step *s, const float *input, const tn_selection *selection,
                         int64_t first, int64_t count, const float **table, int64_t *targets) {
     const tn_product_axis *axes = s->shape.axes;
-    int64_t at[3], image = locate_row(axes, first, at);
-    for (int64_t row = 0; row < count; row++) {
-        int64_t in_tile = row % TN_TILE_ROWS;
-        if (selection)
-            image = locate_row(axes, selection->items[first + row], at);
+    for (stretch rows = {0}; rows.row < count; rows.row += rows.count) {
+        int64_t index = first + rows.row;
+        rows.image = locate_row(axes, selection ? selection->items[index] : index, rows.at);
+        rows.count = selection ? 1 : tn_min(count - rows.row, axes[2].count - rows.at[2]);
         if (s->gathers)
-            point_at_taps(s, input, image, at, table + (row - in_tile) * s->taps + in_tile);
-        targets[row] = image;
-        for (int axis = 0; s->scatters && axis < 3; axis++)
-            targets[row] = targets[row] * axes[axis].output_length + axes[axis].first +
-                           at[axis] * axes[axis].step;
-        int axis = 2;
-        for (; axis >= 0 && ++at[axis] == axes[axis].count; axis--)
-            at[axis] = 0;
-        image += axis < 0;
+            point_at_taps(s, input, rows, table);
+        if (s->scatters)
+            list_targets(axes, rows, targets);
     }
+}
+
+// The rows of the block from `first` on, where they simply follow one another.
+static void list_upcoming(const tn_frame *frame, int64_t first, tn_fetch_list *list) {
+    const product_step *s = frame->step;
+    int64_t rows = tn_min(s->block_rows, s->rows - first), groups = s->shape.groups;
+    tn_fetch_start(list);
+    if (rows <= 0)
+        return;
+    if (!s->gathers)
+        tn_fetch_add(list,
+                     (tn_stripe){(const float *)tn_at(frame, s->input) + first * s->input_stride,
+                                 rows, groups * s->shape.depth, s->input_stride});
+    if (!s->scatters) {
+        tn_epilogue epilogue = tn_sink_epilogue(frame, &s->sink, first, 0);
+        tn_fetch_add(list, (tn_stripe){tn_sink_output(frame, &s->sink, first, 0), rows,
+                                       groups * s->shape.columns, s->sink.output_stride});
+        if (epilogue.residual)
+            tn_fetch_add(list, (tn_stripe){epilogue.residual, rows, groups * s->shape.columns,
+                                           epilogue.residual_stride});
+    }
+    tn_fetch_spread(list, s->panels * (s->block_rows / TN_TILE_ROWS));
 }
 
 static void run_product(const void *job, int64_t index, int thread) {
@@ -124,6 +183,11 @@ static void run_product(const void *job, int64_t index, int thread) {
                           .c_rows = s->scatters ? targets : NULL};
     if (s->gathers || s->scatters)
         fill_tables(s, input, selection, first, product.rows, table, targets);
+    tn_fetch_list upcoming;
+    if (s->panel_parts == 1 && !s->by_panel) {
+        list_upcoming(frame, first + s->block_rows, &upcoming);
+        product.fetch = &upcoming;
+    }
     int64_t per_group = s->panels / s->shape.groups, depth = s->taps * s->shape.depth;
     int64_t group_floats = tn_round_up(s->shape.columns, kernels->lanes) * depth;
     for (int64_t end = tn_min(panel + s->panels_per_task, s->panels); panel < end; panel++) {

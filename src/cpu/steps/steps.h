@@ -28,6 +28,11 @@ tn_node_planner tn_plan_reshape, tn_plan_transpose, tn_plan_slice, tn_plan_split
 tn_node_planner tn_plan_concat, tn_plan_tile, tn_plan_blocks, tn_plan_pad, tn_plan_fill;
 tn_node_planner tn_plan_gather, tn_plan_gather_elements, tn_plan_gather_nd, tn_plan_scatter;
 
+// Whether a node, which may be NULL, is a Concat of normalisations that it does itself. Their own
+// planners then add nothing.
+bool tn_joins_norms(const tn_planner *planner, const tenon_node *node);
+tn_node_planner tn_plan_joined_norms;
+
 // Gives `view` as the current node's output, under that one's shape. It is copied if it must be.
 tenon_status tn_plan_give_reshaped(tn_planner *planner, tn_view view);
 
@@ -170,6 +175,6 @@ tenon_status tn_plan_product(tn_planner *planner, const char *kernel, const tn_p
 
 // Multiplies by one panel, in parts of the depth that stay in the cache. The weights that follow
 // the panel in memory, up to `end`, are fetched meanwhile.
-void tn_multiply_panel(const tn_kernels *kernels, const tn_product *whole, const float *end);
+void tn_multiply_panel(const tn_kernels *kernels, tn_product *product, const float *end);
 
 #endif

@@ -117,6 +117,27 @@ static const float *counts_along(tn_planner *p, const tn_window_axis *a) {
     return counts;
 }
 
+// The largest of a window is the largest of its columns' largest. This takes those first, where
+// that saves work, and leaves `conv` with a window one row high.
+static tenon_status pool_columns_first(tn_planner *p, tn_convolution *conv) {
+    enum { COST_OF_A_PASS = 8 };
+    tn_window_axis *h = &conv->axes[1], *w = &conv->axes[2];
+    tn_shape shape = p->output->shape;
+    if (shape.rank != 4 || (double)h->kernel * (double)w->kernel * (double)w->output <=
+                               (double)(h->kernel + COST_OF_A_PASS) * (double)w->input +
+                                   (double)w->kernel * (double)w->output)
+        return TENON_OK;
+    tn_convolution columns = *conv;
+    columns.axes[2] = (tn_window_axis){w->input, w->input, 1, 1, 1};
+    shape.dims[3] = w->input;
+    tn_order order = tn_order_with_inner(shape.rank, 1);
+    TN_TRY(tn_plan_temporary(p, TENON_FLOAT32, &shape, &order, &columns.fusion.output));
+    TN_TRY_ALLOC(add_step(p, "pool", TN_WINDOW_MAX, &columns));
+    conv->input = columns.fusion.output;
+    *h = (tn_window_axis){h->output, h->output, 1, 1, 1};
+    return TENON_OK;
+}
+
 tenon_status tn_plan_pool(tn_planner *p) {
     tn_convolution conv;
     if (!tn_convolution_of(p, &conv) || tn_output(p->node, 1))
@@ -125,6 +146,8 @@ tenon_status tn_plan_pool(tn_planner *p) {
     TN_TRY(tn_plan_read_as(p, tn_input(p->node, 0), channels_last, &conv.input));
     TN_TRY(tn_plan_write(p, conv.fusion.result, channels_last, &conv.fusion.output));
     bool average = tn_node_is(p->node, "AveragePool");
+    if (!average)
+        TN_TRY(pool_columns_first(p, &conv));
     window_step *s = add_step(p, "pool", average ? TN_WINDOW_SUM : TN_WINDOW_MAX, &conv);
     TN_TRY_ALLOC(s);
     for (int i = 0; average && i < 3; i++)

@@ -9,16 +9,16 @@
 #include "cpu/weights.h"
 
 enum {
-    BLOCK_FLOATS = 96 << 10, // A block's transformed input and output.
+    BLOCK_FLOATS = 96 << 10, // A block's transformed tiles.
     LEAST_BLOCK_TILES = 24,  // Fewer would wait for the weights.
+    HEAVY_WEIGHTS = 2 << 20, // So many floats come from further away, and want twice that.
     MOST_BLOCK_TILES = 96,
-    LINE_FLOATS = 16,
 };
 
 // ---- The choice
 
 static int64_t tiles_along(const tn_window_axis *axis, int points) {
-    return tn_ceil_div(axis->output, points - axis->kernel + 1);
+    return tn_ceil_div(axis->output, tn_winograd_outputs(points, (int)axis->kernel));
 }
 
 static int64_t tile_count(const tn_convolution *conv, int points) {
@@ -34,9 +34,11 @@ static double cost(const tn_kernels *kernels, const tn_convolution *conv, int po
     double side = points ? points : (double)conv->axes[2].kernel;
     double rows = (double)(points ? tile_count(conv, points)
                                   : conv->batch * conv->axes[1].output * conv->axes[2].output);
-    double weights = side * side * (double)conv->input_channels * outputs;
-    double products = rows * weights, fetching = FETCH_PER_WEIGHT * weights * kernels->lanes;
-    double transforms = TRANSFORM_PER_POINT * points * side * side * rows * (inputs + outputs);
+    double weight_side = points ? tn_winograd_weights(points) : side;
+    double plane = (double)conv->input_channels * outputs, products = rows * side * side * plane;
+    double fetching = FETCH_PER_WEIGHT * weight_side * weight_side * plane * kernels->lanes;
+    double transforms =
+        TRANSFORM_PER_POINT * (points ? weight_side : 0) * side * side * rows * (inputs + outputs);
     return hypot(products, fetching) + transforms;
 }
 
@@ -46,11 +48,15 @@ int tn_winograd_points(const tn_planner *p, const tn_convolution *conv) {
     bool suits = conv->groups == 1 && tn_input(p->node, 1)->constant &&
                  p->output->shape.rank == 4 && axes[1].kernel == kernel &&
                  (kernel == 3 || kernel == 5);
-    for (int i = 1; i < 3; i++)
-        suits &= axes[i].stride == 1 && axes[i].dilation == 1;
-    int best = 0;
-    for (int points = (int)kernel + 1; suits && points <= 8; points += 2)
-        if (cost(&p->engine->kernels, conv, points) < cost(&p->engine->kernels, conv, best))
+    int64_t stride = axes[2].stride;
+    suits &= axes[1].stride == stride && (stride == 1 || (stride == 2 && kernel == 3)) &&
+             axes[1].dilation == 1 && axes[2].dilation == 1;
+    // A larger transform takes more memory, and longer to pack, so it must win clearly.
+    double margin = stride == 1 ? 0.93 : 0.75;
+    int best = 0, most = stride == 1 ? 8 : TN_STRIDED_POINTS;
+    for (int points = stride == 1 ? (int)kernel + 1 : most; suits && points <= most; points += 2)
+        if (cost(&p->engine->kernels, conv, points) <
+            margin * cost(&p->engine->kernels, conv, best))
             best = points;
     return best;
 }
@@ -69,12 +75,13 @@ typedef struct winograd_step {
     tn_ref input, packed, transformed, products; // The last two only in phases.
     tn_sink sink;
     int64_t tiles, tiles_per_task;
+    int64_t columns; // The output's channels, rounded up to whole vectors.
 } winograd_step;
 
 // Planes are an odd number of cache lines apart, so that a tile's do not share a set of the cache.
 static planes planes_for(int64_t tiles, int64_t channels, void *data) {
-    int64_t tile_stride = tn_round_up(channels, LINE_FLOATS);
-    return (planes){data, (tiles * tile_stride / LINE_FLOATS | 1) * LINE_FLOATS, tile_stride};
+    int64_t tile_stride = tn_round_up(channels, TN_LINE_FLOATS);
+    return (planes){data, (tiles * tile_stride / TN_LINE_FLOATS | 1) * TN_LINE_FLOATS, tile_stride};
 }
 
 static int64_t plane_count(const winograd_step *s) {
@@ -105,82 +112,124 @@ static void transform_input(const tn_frame *frame, planes to, int64_t first, int
     frame->kernels->winograd_input(&job);
 }
 
-// One plane of `tiles` tiles, times the panel that starts at `column`, into the start of `to`.
+// One plane of `tiles` tiles, times the weights' columns from `first` up to `end`.
 static void multiply_plane(const tn_frame *frame, planes from, planes to, int64_t tiles,
-                           int64_t plane, int64_t column) {
+                           int64_t plane, int64_t first, int64_t end, tn_fetch_list *fetch) {
     const winograd_step *s = frame->step;
     const tn_kernels *kernels = frame->kernels;
     const float *packed = tn_at(frame, s->packed);
-    int64_t depth = s->in.channels, columns = tn_min(kernels->panel, s->out.channels - column);
-    int64_t width = tn_round_up(columns, kernels->lanes);
+    int64_t depth = s->in.channels, side = tn_winograd_weights(s->in.points);
+    const float *weights =
+        packed + tn_winograd_weight_plane(s->in.points, plane) * s->columns * depth;
     tn_product product = {.rows = tiles,
-                          .columns = width,
                           .taps = 1,
                           .depth = depth,
                           .a = from.data + plane * from.plane_stride,
                           .a_stride = from.tile_stride,
-                          .b = packed + (column * plane_count(s) + plane * width) * depth,
-                          .c = to.data + plane * to.plane_stride,
-                          .c_stride = to.tile_stride};
-    tn_multiply_panel(kernels, &product,
-                      packed +
-                          tn_round_up(s->out.channels, kernels->lanes) * plane_count(s) * depth);
+                          .c_stride = to.tile_stride,
+                          .fetch = fetch};
+    for (int64_t column = first; column < end; column += kernels->panel) {
+        product.columns = tn_min(kernels->panel, end - column);
+        product.b = weights + column * depth;
+        product.c = to.data + plane * to.plane_stride + column;
+        tn_multiply_panel(kernels, &product, packed + side * side * s->columns * depth);
+    }
 }
 
-static void transform_output(const tn_frame *frame, planes from, int64_t first, int64_t count,
-                             int64_t column, int64_t columns) {
+static void transform_output(const tn_frame *frame, planes from, int64_t first, int64_t count) {
     const winograd_step *s = frame->step;
     tn_winograd job = job_on(frame, s->out, from, first, count);
-    job.channels = tn_min(columns, s->out.channels - column);
-    job.pixels = tn_sink_output(frame, &s->sink, 0, column);
+    job.pixels = tn_sink_output(frame, &s->sink, 0, 0);
     job.pixel_stride = s->sink.output_stride;
-    job.epilogue = tn_sink_epilogue(frame, &s->sink, 0, column);
+    job.epilogue = tn_sink_epilogue(frame, &s->sink, 0, 0);
     frame->kernels->winograd_output(&job);
 }
 
+// Lists the pixels under some tiles, which are `step` pixels apart and `size` across.
+static void list_pixels(tn_winograd image, int64_t step, int64_t size, tn_fetch_list *list) {
+    int64_t end = image.first_tile + image.tile_count;
+    for (int64_t i = image.first_tile, run; i < end; i += run) {
+        int64_t tile = image.chosen ? image.chosen[i] : i, line = tile / image.tile_columns;
+        int64_t column = tile % image.tile_columns;
+        for (run = 1; i + run < end && column + run < image.tile_columns; run++)
+            if (image.chosen && image.chosen[i + run] != tile + run)
+                break;
+        int64_t top = line % image.tile_rows * step - image.pad_top;
+        int64_t left = column * step - image.pad_left;
+        int64_t right = tn_min(left + (run - 1) * step + size, image.width);
+        left = tn_max(left, 0);
+        for (int64_t y = tn_max(top, 0); left < right && y < tn_min(top + size, image.height);
+             y++) {
+            int64_t pixel = (line / image.tile_rows * image.height + y) * image.width + left;
+            tn_fetch_add(list, (tn_stripe){image.pixels + pixel * image.pixel_stride, right - left,
+                                           image.channels, image.pixel_stride});
+        }
+    }
+}
+
+// While a block is multiplied, its output and the next block's input are fetched.
+static void list_upcoming(const tn_frame *frame, int64_t first, int64_t count, int64_t next_count,
+                          tn_fetch_list *list) {
+    const winograd_step *s = frame->step;
+    int64_t side = tn_winograd_outputs(s->in.points, s->in.kernel);
+    tn_winograd in = job_on(frame, s->in, (planes){0}, first + count, next_count);
+    tn_winograd out = job_on(frame, s->out, (planes){0}, first, count);
+    in.pixels = tn_at(frame, s->input);
+    out.pixels = tn_sink_output(frame, &s->sink, 0, 0);
+    out.pixel_stride = s->sink.output_stride;
+    tn_fetch_start(list);
+    list_pixels(in, s->in.points == TN_STRIDED_POINTS ? 2 * side : side, s->in.points, list);
+    list_pixels(out, side, side, list);
+    tn_fetch_spread(list, plane_count(s) * tn_ceil_div(s->columns, frame->kernels->panel) *
+                              tn_ceil_div(count, TN_TILE_ROWS));
+}
+
+// Each plane's product takes the place of the plane before it, which is spent and still cached.
 static void run_block(const void *job, int64_t index, int thread) {
     const tn_frame *frame = job;
     const winograd_step *s = frame->step;
     const tn_selection *selection = tn_at(frame, s->sink.selection);
     int64_t first = index * s->tiles_per_task;
-    int64_t count = tn_min(s->tiles_per_task, (selection ? selection->count : s->tiles) - first);
+    int64_t left = (selection ? selection->count : s->tiles) - first;
+    int64_t count = tn_min(s->tiles_per_task, left);
     if (count <= 0)
         return;
-    int64_t panel = tn_min(frame->kernels->panel, s->out.channels);
-    planes in = planes_for(s->tiles_per_task, s->in.channels, tn_scratch(frame, thread));
-    planes out = planes_for(s->tiles_per_task, panel, in.data + plane_count(s) * in.plane_stride);
+    planes out = planes_for(s->tiles_per_task, tn_max(s->in.channels, s->columns),
+                            tn_scratch(frame, thread));
+    planes in = {out.data + out.plane_stride, out.plane_stride, out.tile_stride};
+    tn_fetch_list upcoming;
+    list_upcoming(frame, first, count, tn_min(count, left - count), &upcoming);
     transform_input(frame, in, first, count);
-    for (int64_t column = 0; column < s->out.channels; column += panel) {
-        for (int64_t plane = 0; plane < plane_count(s); plane++)
-            multiply_plane(frame, in, out, count, plane, column);
-        transform_output(frame, out, first, count, column, panel);
-    }
+    for (int64_t plane = 0; plane < plane_count(s); plane++)
+        multiply_plane(frame, in, out, count, plane, 0, s->columns, &upcoming);
+    transform_output(frame, out, first, count);
 }
 
-static planes shared_planes(const tn_frame *frame, bool output, int64_t tile, int64_t column) {
+static planes shared_planes(const tn_frame *frame, bool output, int64_t tile) {
     const winograd_step *s = frame->step;
     planes all = output ? planes_for(s->tiles, s->out.channels, tn_at(frame, s->products))
                         : planes_for(s->tiles, s->in.channels, tn_at(frame, s->transformed));
-    all.data += tile * all.tile_stride + column;
+    all.data += tile * all.tile_stride;
     return all;
 }
 
 static void run_input_phase(const void *frame, int64_t tile, int thread) {
-    transform_input(frame, shared_planes(frame, false, tile, 0), tile, 1);
+    transform_input(frame, shared_planes(frame, false, tile), tile, 1);
     (void)thread;
 }
 
 static void run_product_phase(const void *job, int64_t index, int thread) {
     const tn_frame *frame = job;
     const winograd_step *s = frame->step;
-    int64_t column = index / plane_count(s) * frame->kernels->panel;
-    multiply_plane(frame, shared_planes(frame, false, 0, 0), shared_planes(frame, true, 0, column),
-                   s->tiles, index % plane_count(s), column);
+    int64_t panel = frame->kernels->panel, panels = tn_ceil_div(s->columns, panel);
+    int64_t column = index % panels * panel;
+    multiply_plane(frame, shared_planes(frame, false, 0), shared_planes(frame, true, 0), s->tiles,
+                   index / panels, column, tn_min(column + panel, s->columns), NULL);
     (void)thread;
 }
 
 static void run_output_phase(const void *frame, int64_t tile, int thread) {
-    transform_output(frame, shared_planes(frame, true, tile, 0), tile, 1, 0, INT64_MAX);
+    transform_output(frame, shared_planes(frame, true, tile), tile, 1);
     (void)thread;
 }
 
@@ -202,7 +251,8 @@ static tenon_status add_step(tn_planner *p, const winograd_step *model, const op
                          tn_plan_ref(p, &views->products),
                          tn_plan_sink(p, &views->conv->fusion, 1),
                          model->tiles,
-                         model->tiles_per_task};
+                         model->tiles_per_task,
+                         model->columns};
     return TENON_OK;
 }
 
@@ -218,14 +268,15 @@ static tenon_status plan_phases(tn_planner *p, const winograd_step *s, operands 
 
 static tenon_status plan_blocks(tn_planner *p, winograd_step *s, const operands *views,
                                 const char *kernel) {
-    int64_t panel = tn_min(p->engine->kernels.panel, s->out.channels);
-    int64_t fitting = BLOCK_FLOATS / (plane_count(s) * (s->in.channels + panel));
-    int64_t blocks = tn_ceil_div(s->tiles, tn_clamp(fitting, LEAST_BLOCK_TILES, MOST_BLOCK_TILES));
+    int64_t channels = tn_max(s->in.channels, s->columns);
+    int64_t fitting = BLOCK_FLOATS / (plane_count(s) * channels);
+    int64_t least = LEAST_BLOCK_TILES * (tn_view_count(&views->packed) > HEAVY_WEIGHTS ? 2 : 1);
+    int64_t blocks = tn_ceil_div(s->tiles, tn_clamp(fitting, least, MOST_BLOCK_TILES));
     s->tiles_per_task = tn_ceil_div(s->tiles, tn_round_up(blocks, p->engine->threads));
     if (blocks >= 4 * (int64_t)p->engine->threads) // Then whole tiles matter more than even shares.
         s->tiles_per_task = tn_round_up(s->tiles_per_task, TN_TILE_ROWS);
-    tn_plan_need_scratch(p, sizeof(float) * (floats_for(s, s->tiles_per_task, s->in.channels) +
-                                             floats_for(s, s->tiles_per_task, panel)));
+    tn_plan_need_scratch(p, sizeof(float) * (plane_count(s) + 1) *
+                                planes_for(s->tiles_per_task, channels, NULL).plane_stride);
     return add_step(p, s, views, kernel, run_block, tn_ceil_div(s->tiles, s->tiles_per_task));
 }
 
@@ -242,7 +293,8 @@ tenon_status tn_plan_winograd(tn_planner *p, tn_convolution *conv, int points) {
     s.out.height = h->output;
     s.out.width = w->output;
     s.out.channels = conv->output_channels;
-    int outputs = points - both.kernel + 1;
+    s.columns = tn_round_up(conv->output_channels, p->engine->kernels.lanes);
+    int outputs = tn_winograd_outputs(points, both.kernel);
     TN_TRY_ALLOC(s.in.zeros = tn_arena_new(&p->plan->arena, float, s.in.channels));
     operands views = {conv};
     tn_packing packing = tn_conv_packing(conv);

@@ -4,6 +4,10 @@
 // from its rows, so only B is packed.
 #include "kernels/simd/activation.h"
 
+enum { STEPS = 2 }; // Of the depth, in one turn of the inner loop.
+
+enum { FINISHED_AT_ONCE = 4 * TN_TILE_ROWS };
+
 typedef vec tile_sums[TN_TILE_ROWS][PANEL_VECTORS];
 
 // Where the next cache line of upcoming weights is. One is asked for at each step of the depth.
@@ -31,6 +35,11 @@ TN_INLINE void load_tile(const tn_product *p, int64_t first, int rows, int vecto
         }
         return;
     }
+    if (p->c_rows) // The processor cannot foresee these.
+        EACH (r, rows)
+            EACH (line, (vectors * LANES + TN_LINE_FLOATS - 1) / TN_LINE_FLOATS)
+                __builtin_prefetch(
+                    p->c + p->c_rows[first + r] * p->c_stride + line * TN_LINE_FLOATS, 1);
     const float *bias = p->epilogue.bias;
     EACH (v, vectors) {
         vec start =
@@ -46,6 +55,18 @@ TN_INLINE bool is_all_padding(const float *const *entries, int rows, const float
         if (entries[r] != zeros)
             return false;
     return true;
+}
+
+TN_INLINE void add_step(const float *const *a, int64_t k, const float *b, int rows, int vectors,
+                        tile_sums sums) {
+    vec weights[PANEL_VECTORS];
+    EACH (v, vectors)
+        weights[v] = vec_load(b + v * LANES);
+    EACH (r, rows) {
+        vec value = vec_splat(a[r][k]);
+        EACH (v, vectors)
+            sums[r][v] += value * weights[v];
+    }
 }
 
 TN_INLINE void add_products(const tn_product *p, int64_t first, int rows, int vectors,
@@ -67,16 +88,17 @@ TN_INLINE void add_products(const tn_product *p, int64_t first, int rows, int ve
             EACH (r, rows)
                 a[r] = p->a + (first + r) * p->a_stride;
         }
-        for (int64_t k = 0; k < depth; k++, b += vectors * LANES, upcoming += step) {
+        int64_t k = 0;
+        for (; rows == TN_TILE_ROWS && k + STEPS <= depth; k += STEPS, upcoming += step) {
             __builtin_prefetch((const void *)upcoming, 0, 2);
-            vec weights[PANEL_VECTORS];
-            EACH (v, vectors)
-                weights[v] = vec_load(b + v * LANES);
-            EACH (r, rows) {
-                vec value = vec_splat(a[r][k]);
-                EACH (v, vectors)
-                    sums[r][v] += value * weights[v];
-            }
+            EACH (i, STEPS)
+                add_step(a, k + i, b + i * vectors * LANES, rows, vectors, sums);
+            b += STEPS * vectors * LANES;
+        }
+        for (; k < depth; k++, b += vectors * LANES) {
+            if (rows < TN_TILE_ROWS)
+                __builtin_prefetch((const void *)(upcoming += step / STEPS), 0, 2);
+            add_step(a, k, b, rows, vectors, sums);
         }
     }
     ahead->address = upcoming;
@@ -119,7 +141,7 @@ TN_INLINE void store_tile(const tn_product *p, int64_t first, int rows, int vect
             vec_store_some(c[r] + v * LANES, sums[r][v], lanes_of(v, vectors, columns));
 }
 
-static void finish_tile(const tn_product *p, int64_t first, int64_t rows) {
+static void finish_stored(const tn_product *p, int64_t first, int64_t rows) {
     const tn_epilogue *epilogue = &p->epilogue;
     int64_t together = p->c_rows ? 1 : rows;
     for (int64_t r = 0; r < rows; r += together) {
@@ -155,21 +177,42 @@ static tile_kernel *const tile_kernels[PANEL_VECTORS * TN_TILE_ROWS] = {EACH_TIL
 
 // Spreads the upcoming weights over the whole product, at a cache line a step at most.
 static lookahead plan_lookahead(const tn_product *p) {
-    int64_t steps = tn_ceil_div(p->rows, TN_TILE_ROWS) * p->taps * p->depth;
+    int64_t steps = tn_ceil_div(p->rows, TN_TILE_ROWS) * p->taps * p->depth / STEPS;
     if (!p->upcoming || steps == 0)
         return (lookahead){(uintptr_t)p->b, 0};
     int64_t bytes = p->upcoming_count * (int64_t)sizeof(float);
     return (lookahead){(uintptr_t)p->upcoming, (uintptr_t)tn_min(tn_ceil_div(bytes, steps), 64)};
 }
 
+static void fetch_some(tn_fetch_list *list) {
+    for (int64_t lines = list->lines_per_tile; lines > 0 && list->next < list->count;) {
+        tn_stripe *stripe = &list->stripes[list->next];
+        int64_t done = list->done;
+        for (; lines > 0 && done < stripe->length; lines--, done += TN_LINE_FLOATS)
+            __builtin_prefetch(stripe->first + done, 0, 2);
+        list->done = done < stripe->length ? done : 0;
+        if (done < stripe->length)
+            return;
+        if (--stripe->rows)
+            stripe->first += stripe->stride;
+        else
+            list->next++;
+    }
+}
+
 static void multiply(const tn_product *p) {
     tile_kernel *const *by_height = tile_kernels + (p->columns - 1) / LANES * TN_TILE_ROWS;
     lookahead ahead = plan_lookahead(p);
-    for (int64_t first = 0; first < p->rows; first += TN_TILE_ROWS) {
-        int64_t rows = tn_min(TN_TILE_ROWS, p->rows - first);
+    for (int64_t first = 0, finished = 0; first < p->rows; first += TN_TILE_ROWS) {
+        int64_t rows = tn_min(TN_TILE_ROWS, p->rows - first), end = first + rows;
+        if (p->fetch)
+            fetch_some(p->fetch);
         by_height[rows - 1](p, first, &ahead);
-        if (needs_second_pass(&p->epilogue))
-            finish_tile(p, first, rows);
+        if (needs_second_pass(&p->epilogue) &&
+            (end - finished >= FINISHED_AT_ONCE || end == p->rows)) {
+            finish_stored(p, finished, end - finished);
+            finished = end;
+        }
     }
 }
 

@@ -177,17 +177,27 @@ static void find_in_columns(const tn_rows *shared, tn_reduction reduction, bool 
 }
 
 static void column_moments(const tn_rows *shared) {
+    enum { SAMPLES = 8 };
     const tn_rows rows = *shared;
-    reduce_columns(shared, TN_REDUCE_SUM, (float)rows.count);
     ALONG (rows.length) {
-        vec pivot = vec_load_some(rows.output + at, left), sum = {0}, squares = {0};
-        for (int64_t row = 0; row < rows.count; row++) {
-            vec offset = vec_load_some(rows.input + row * rows.input_stride + at, left) - pivot;
-            sum += offset;
-            squares += offset * offset;
+        const float *from = rows.input + at;
+        vec pivot = {0}, sums[2] = {0}, squares[2] = {0};
+        EACH (i, SAMPLES)
+            pivot += vec_load_some(from + rows.count * i / SAMPLES * rows.input_stride, left) *
+                     (1.0f / SAMPLES);
+        // Two sums in turn, since each addition waits for the last.
+        for (int64_t row = 0; row < rows.count; row += 2) {
+            EACH (i, 2) {
+                if (i && row + i == rows.count)
+                    break;
+                vec offset = vec_load_some(from + (row + i) * rows.input_stride, left) - pivot;
+                sums[i] += offset;
+                squares[i] += offset * offset;
+            }
         }
-        vec_store_some(rows.output + rows.output_stride + at, sum, left);
-        vec_store_some(rows.output + 2 * rows.output_stride + at, squares, left);
+        vec_store_some(rows.output + at, pivot, left);
+        vec_store_some(rows.output + rows.output_stride + at, sums[0] + sums[1], left);
+        vec_store_some(rows.output + 2 * rows.output_stride + at, squares[0] + squares[1], left);
     }
 }
 

@@ -124,7 +124,21 @@ TN_INLINE void vec_store_some(void *to, vec value, int64_t count) {
 #if defined(HAVE_AVX512)
     _mm512_mask_storeu_ps(to, (__mmask16)((1U << count) - 1), value);
 #elif defined(HAVE_AVX2)
-    _mm256_maskstore_ps(to, (__m256i)vec_first_lanes(count), value);
+    // AMD's processors take some 20 cycles for a masked store.
+    __m128 part = _mm256_castps256_ps128(value);
+    char *at = to;
+    if (count & 4) {
+        memcpy(at, &part, 16);
+        part = _mm256_extractf128_ps(value, 1);
+        at += 16;
+    }
+    if (count & 2) {
+        memcpy(at, &part, 8);
+        part = _mm_movehl_ps(part, part);
+        at += 8;
+    }
+    if (count & 1)
+        memcpy(at, &part, 4);
 #else
     memcpy(to, &value, count * sizeof(float));
 #endif

@@ -3,9 +3,13 @@
 // A transform of n points evaluates polynomials at 0, at (n - 2) / 2 pairs of opposite numbers, and
 // at infinity, in that order. Any kernel size r then gives n - r + 1 outputs. The pairs lie about
 // 1, which keeps the rounding error low, and are exact in binary.
+//
+// At stride 2, a kernel's outer taps meet only the even pixels and its middle one only the odd. The
+// even ones go through a transform for two taps, at 0, 1, -1, 2 and infinity, and the odd ones
+// follow as they are.
 #include "kernels/simd/activation.h"
 
-enum { MAX_POINTS = 8, MAX_PAIRS = 3, MAX_KERNEL = 5 };
+enum { MAX_POINTS = TN_STRIDED_POINTS, MAX_PAIRS = 3, MAX_KERNEL = 5 };
 
 TN_INLINE float root(int points, int pair) {
     if (points == 6)
@@ -21,6 +25,13 @@ static double point_at(int points, int index) {
 
 // Row i evaluates the kernel at point i, over the product of that point's distances to the others.
 static void weight_matrix(int points, int kernel, float matrix[MAX_POINTS][MAX_KERNEL]) {
+    static const float strided[][MAX_KERNEL] = {
+        {0.5f},    {-0.5f, 0, -0.5f}, {-1.0f / 6, 0, 1.0f / 6}, {1.0f / 6, 0, 1.0f / 3},
+        {0, 0, 1}, {0, 1, 0}};
+    if (points == TN_STRIDED_POINTS) {
+        memcpy(matrix, strided, sizeof strided);
+        return;
+    }
     for (int i = 0; i < points - 1; i++) {
         double entry = 1;
         for (int j = 0; j < points - 1; j++)
@@ -34,26 +45,36 @@ static void weight_matrix(int points, int kernel, float matrix[MAX_POINTS][MAX_K
         matrix[points - 1][k] = k == kernel - 1;
 }
 
-static void transform_weights(int points, int kernel, const float *weights, int64_t tap_stride,
-                              float *planes, int64_t plane_stride, int64_t count) {
-    float matrix[MAX_POINTS][MAX_KERNEL];
-    weight_matrix(points, kernel, matrix);
-    for (int64_t at = 0; at < count; at += LANES) {
-        for (int i = 0; i < points; i++) {
+TN_INLINE void weight_vectors(int side, int kernel, float matrix[MAX_POINTS][MAX_KERNEL],
+                              const float *weights, int64_t tap_stride, float *planes,
+                              int64_t plane_stride, int64_t count) {
+    for (int i = 0; i < side; i++) {
+        float *line = planes + i * side * plane_stride;
+        ALONG (count) {
             vec row[MAX_KERNEL] = {0};
-            for (int x = 0; x < kernel; x++)
-                for (int y = 0; y < kernel; y++)
-                    row[x] +=
-                        matrix[i][y] *
-                        vec_load_some(weights + (y * kernel + x) * tap_stride + at, count - at);
-            for (int j = 0; j < points; j++) {
+            EACH (x, kernel)
+                EACH (y, kernel)
+                    row[x] += matrix[i][y] *
+                              vec_load_some(weights + (y * kernel + x) * tap_stride + at, left);
+            for (int j = 0; j < side; j++) {
                 vec sum = {0};
-                for (int x = 0; x < kernel; x++)
+                EACH (x, kernel)
                     sum += matrix[j][x] * row[x];
-                vec_store_some(planes + (i * points + j) * plane_stride + at, sum, count - at);
+                vec_store_some(line + j * plane_stride + at, sum, left);
             }
         }
     }
+}
+
+static void transform_weights(int points, int kernel, const float *weights, int64_t tap_stride,
+                              float *planes, int64_t plane_stride, int64_t count) {
+    float matrix[MAX_POINTS][MAX_KERNEL];
+    int side = tn_winograd_weights(points);
+    weight_matrix(points, kernel, matrix);
+    if (kernel == 3)
+        weight_vectors(side, 3, matrix, weights, tap_stride, planes, plane_stride, count);
+    else
+        weight_vectors(side, 5, matrix, weights, tap_stride, planes, plane_stride, count);
 }
 
 // ---- One axis
@@ -79,7 +100,29 @@ TN_INLINE vec apply_polynomial(int points, int skipped, const vec *d) {
     return sum;
 }
 
+TN_INLINE void strided_input_axis(const vec *d, vec *out) {
+    out[3] = d[6] - d[2];
+    out[0] = 2 * (d[0] - d[4]) + out[3];
+    out[1] = d[6] - d[4] - 2 * d[2];
+    out[2] = d[6] - 3 * d[4] + 2 * d[2];
+    out[4] = d[8] - d[4] - 2 * out[3];
+    EACH (i, 4)
+        out[5 + i] = d[2 * i + 1];
+}
+
+TN_INLINE void strided_output_axis(const vec *m, vec *out) {
+    vec sum = m[1] + m[2], difference = m[1] - m[2];
+    out[0] = m[0] + m[5] + (sum + m[3]);
+    out[1] = m[6] + (difference + 2 * m[3]);
+    out[2] = m[7] + (sum + 4 * m[3]);
+    out[3] = m[4] + m[8] + (difference + 8 * m[3]);
+}
+
 TN_INLINE void input_axis(int points, const vec *d, vec *out) {
+    if (points == TN_STRIDED_POINTS) {
+        strided_input_axis(d, out);
+        return;
+    }
     out[0] = apply_polynomial(points, -1, d);
     EACH (pair, points / 2 - 1) {
         vec even = apply_polynomial(points, pair, d + 2),
@@ -91,6 +134,10 @@ TN_INLINE void input_axis(int points, const vec *d, vec *out) {
 }
 
 TN_INLINE void output_axis(int points, int outputs, const vec *m, vec *out) {
+    if (points == TN_STRIDED_POINTS) {
+        strided_output_axis(m, out);
+        return;
+    }
     EACH (pair, points / 2 - 1) {
         vec sum = m[2 * pair + 1] + m[2 * pair + 2], difference = m[2 * pair + 1] - m[2 * pair + 2];
         float power = 1;
@@ -112,7 +159,7 @@ typedef struct tile_place {
 
 static tile_place place_of(const tn_winograd *job, int64_t tile) {
     tile = job->chosen ? job->chosen[tile] : tile;
-    int64_t outputs = job->points - job->kernel + 1, row = tile / job->tile_columns;
+    int64_t outputs = tn_winograd_outputs(job->points, job->kernel), row = tile / job->tile_columns;
     return (tile_place){row / job->tile_rows * job->height * job->width,
                         row % job->tile_rows * outputs, tile % job->tile_columns * outputs};
 }
@@ -140,7 +187,9 @@ TN_INLINE void input_tiles(tn_winograd job, int points) {
         tile_place place = place_of(&job, job.first_tile + tile);
         const float *pixels[MAX_POINTS * MAX_POINTS];
         for (int y = 0; y < points; y++) {
-            int64_t row = place.top - job.pad_top + y, left = place.left - job.pad_left;
+            int64_t stride = points == TN_STRIDED_POINTS ? 2 : 1;
+            int64_t row = place.top * stride - job.pad_top + y,
+                    left = place.left * stride - job.pad_left;
             uint64_t width = row >= 0 && row < job.height ? job.width : 0;
             int64_t start = place.image_start + row * job.width + left;
             EACH (x, points) {
@@ -225,7 +274,8 @@ static void transform_input(const tn_winograd *job) {
     switch (job->points) {
     case 4: input_tiles(*job, 4); break;
     case 6: input_tiles(*job, 6); break;
-    default: input_tiles(*job, 8);
+    case 8: input_tiles(*job, 8); break;
+    default: input_tiles(*job, TN_STRIDED_POINTS);
     }
 }
 
@@ -234,6 +284,7 @@ static void transform_output(const tn_winograd *job) {
     case 43: output_tiles(job, 4, 2); break;
     case 63: output_tiles(job, 6, 4); break;
     case 83: output_tiles(job, 8, 6); break;
+    case 93: output_tiles(job, TN_STRIDED_POINTS, 4); break;
     case 65: output_tiles(job, 6, 2); break;
     default: output_tiles(job, 8, 4);
     }
