@@ -328,6 +328,10 @@ typedef struct tn_kernels {
     // `front` over `back`, by a level for each pixel of 3 or 4 bytes.
     void (*composite)(const uint8_t *front, const uint8_t *back, const uint8_t *levels,
                       uint8_t *output, int pixel_size, int64_t count);
+
+    // Adds `rate` times itself to each of TN_TILE_ROWS * `panel` sums, `rounds` times over, at the
+    // processor's peak. Returns the operations that it did.
+    int64_t (*compound)(float *sums, float rate, int64_t rounds);
 } tn_kernels;
 
 // `isa` must be available.

@@ -12,4 +12,5 @@ void TN_BUILT(tn_fill_kernels)(tn_kernels *kernels) {
     TN_BUILT(tn_fill_copy)(kernels);
     TN_BUILT(tn_fill_rows)(kernels);
     TN_BUILT(tn_fill_pixels)(kernels);
+    TN_BUILT(tn_fill_peak)(kernels);
 }

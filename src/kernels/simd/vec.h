@@ -64,6 +64,7 @@ void TN_BUILT(tn_fill_convert)(tn_kernels *kernels);
 void TN_BUILT(tn_fill_copy)(tn_kernels *kernels);
 void TN_BUILT(tn_fill_rows)(tn_kernels *kernels);
 void TN_BUILT(tn_fill_pixels)(tn_kernels *kernels);
+void TN_BUILT(tn_fill_peak)(tn_kernels *kernels);
 
 // f(0), f(1) and so on, for each lane.
 #define EACH_OF_4(f, i) f(i), f((i) + 1), f((i) + 2), f((i) + 3)
