@@ -46,6 +46,15 @@ tenon_status tn_fuse_into_convolutions(tenon_model *model);
 // cannot be carried over exactly.
 tenon_status tn_raise_to_opset_11(tenon_model *model);
 
+// The same, for a sorted model and any `opset` from 11 that is not before its own.
+tenon_status tn_raise_to_opset(tenon_model *model, int64_t opset);
+
+// Puts `encoder`, and a scatter of its rows into a map of `rows` by `columns` zeros, before the one
+// input of `backbone`, which is [1,C,H,W]. Both are sorted, and `encoder` is fit only to be freed
+// afterwards.
+tenon_status tn_join_encoder(tenon_model *backbone, tenon_model *encoder, int64_t rows,
+                             int64_t columns);
+
 // Replaces each EfficientNMS_TRT with standard operators that give the same results, and counts
 // them. If there are any, an older opset is raised to 11.
 tenon_status tn_lower_efficient_nms(tenon_model *model, size_t *count);

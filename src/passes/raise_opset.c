@@ -1,18 +1,11 @@
-// From opsets 7 to 10, to 11. Most operators only gained types or options on the way; the table has
-// those whose spelling or meaning changed.
+// From one opset to a later one. Most operators only gained types or options on the way; the table
+// has those whose spelling or meaning changed.
 #include "ops/composite/expand.h"
 #include "ops/efficient_nms.h"
 #include "passes/infer.h"
 #include "passes/passes.h"
 
 enum { RAISED_OPSET = 11, RAISED_IR_VERSION = 6 };
-
-static void drop_attribute(tenon_node *node, const char *name) {
-    const tn_attribute *attribute = tn_node_attribute(node, name);
-    size_t index = attribute ? (size_t)(attribute - node->attributes.items) : 0;
-    if (attribute)
-        tn_array_erase(&node->attributes, index);
-}
 
 // Makes an attribute, if the node has it, a constant input. A `scalar` has no axes.
 static tenon_status to_input(tn_builder *b, const char *name, size_t index, tenon_dtype dtype,
@@ -33,7 +26,7 @@ static tenon_status to_input(tn_builder *b, const char *name, size_t index, teno
         else
             tn_tensor_set_int(value->constant, (int64_t)i, given->ints[i]);
     }
-    drop_attribute(b->target, name);
+    tenon_node_remove_attribute(b->target, name);
     return tenon_node_set_input(b->target, index, value);
 }
 
@@ -46,10 +39,12 @@ static tenon_status to_element(tn_builder *b, const char *name, size_t index) {
     return to_input(b, name, index, data ? data->type.dtype : TENON_DTYPE_UNKNOWN, true);
 }
 
+// ---- Up to opset 11
+
 static tenon_status raise_batch_normalization(tn_builder *b) {
     if (!tenon_node_int(b->target, "spatial", 1))
         return tn_unsupported("statistics for each position went at opset 9");
-    drop_attribute(b->target, "spatial");
+    tenon_node_remove_attribute(b->target, "spatial");
     return TENON_OK;
 }
 
@@ -110,6 +105,48 @@ static tenon_status raise_top_k(tn_builder *b) {
     return to_integers(b, "k", 1);
 }
 
+// ---- After it
+
+static tenon_status move_axes(tn_builder *b) {
+    return to_integers(b, "axes", 1);
+}
+
+static tenon_status move_split(tn_builder *b) {
+    return to_integers(b, "split", 1);
+}
+
+static tenon_status count_outputs(tn_builder *b) {
+    int64_t count = (int64_t)b->target->outputs.count;
+    return tn_argument(b, 1) ? TENON_OK : tenon_node_set_int(b->target, "num_outputs", count);
+}
+
+// Outside training, the ratio means nothing.
+static tenon_status drop_ratio(tn_builder *b) {
+    tenon_node_remove_attribute(b->target, "ratio");
+    return TENON_OK;
+}
+
+static tenon_status keep_last_axis(tn_builder *b) {
+    int64_t axis = tenon_node_int(b->target, "axis", 1);
+    const tenon_value *data = tn_argument(b, 0);
+    if (axis != -1 && (!data || axis != data->type.rank - 1))
+        return tn_unsupported("it runs over several axes, and from opset 13 over one");
+    return tenon_node_set_int(b->target, "axis", -1);
+}
+
+static tenon_status keep_one_output(tn_builder *b) {
+    return b->target->outputs.count == 1 ? TENON_OK : tn_unsupported("it is in training mode");
+}
+
+static tenon_status keep_coordinates(tn_builder *b) {
+    const char *mode = tenon_node_string(b->target, "coordinate_transformation_mode", "");
+    return tn_equal(mode, "tf_half_pixel_for_nn") ? tn_unsupported("'%s' went at opset 13", mode)
+                                                  : TENON_OK;
+}
+
+// ---- The pass
+
+// An operator's changes are in the order in which they happened.
 static const struct {
     const char *op;
     int64_t changed_at;
@@ -126,29 +163,63 @@ static const struct {
     {"Slice", 10, raise_slice},
     {"TopK", 10, raise_top_k},
     {"Upsample", 11, raise_resize},
+
+    {"Dropout", 12, drop_ratio},
+    {"Hardmax", 13, keep_last_axis},
+    {"LogSoftmax", 13, keep_last_axis},
+    {"ReduceSum", 13, move_axes},
+    {"Resize", 13, keep_coordinates},
+    {"Softmax", 13, keep_last_axis},
+    {"Split", 13, move_split},
+    {"Squeeze", 13, move_axes},
+    {"Unsqueeze", 13, move_axes},
+    {"BatchNormalization", 14, keep_one_output},
+    {"RoiAlign", 16, NULL},
+    {"ReduceL1", 18, move_axes},
+    {"ReduceL2", 18, move_axes},
+    {"ReduceLogSum", 18, move_axes},
+    {"ReduceLogSumExp", 18, move_axes},
+    {"ReduceMax", 18, move_axes},
+    {"ReduceMean", 18, move_axes},
+    {"ReduceMin", 18, move_axes},
+    {"ReduceProd", 18, move_axes},
+    {"ReduceSumSquare", 18, move_axes},
+    {"Split", 18, count_outputs},
+    {"DFT", 20, NULL},
+    {"GridSample", 20, NULL},
+    {"GroupNormalization", 21, NULL},
 };
 
-static tenon_status raise_node(tenon_node *node) {
-    tn_builder builder = {node, "raise_opset", RAISED_OPSET};
-    if (!tn_op_find(node) && !tn_composite_find(node) && !tn_node_is_efficient_nms(node))
+static tenon_status raise_node(tenon_node *node, int64_t opset) {
+    tn_builder builder = {node, "raise_opset", opset};
+    if (node->opset < RAISED_OPSET && !tn_op_find(node) && !tn_composite_find(node) &&
+        !tn_node_is_efficient_nms(node))
         return tn_unsupported("the operator is not known");
-    for (size_t i = 0; i < TN_COUNT_OF(changes); i++)
-        if (tn_node_is(node, changes[i].op) && node->opset < changes[i].changed_at)
-            return changes[i].raise ? changes[i].raise(&builder)
-                                    : tn_unsupported("its meaning changed at opset %lld",
-                                                     (long long)changes[i].changed_at);
+    for (size_t i = 0; i < TN_COUNT_OF(changes); i++) {
+        long long changed_at = changes[i].changed_at;
+        if (!tn_node_is(node, changes[i].op) || node->opset >= changed_at || opset < changed_at)
+            continue;
+        TN_TRY(changes[i].raise ? changes[i].raise(&builder)
+                                : tn_unsupported("its meaning changed at opset %lld", changed_at));
+    }
+    node->opset = opset;
     return TENON_OK;
 }
 
-static tenon_status raise_graph(void *context, tenon_graph *graph) {
-    (void)context;
-    TN_EACH_NODE (node, graph) {
-        if (*node->domain)
-            continue;
-        TN_TRY(tn_within_node(raise_node(node), node));
-        node->opset = RAISED_OPSET;
-    }
+static tenon_status raise_graph(void *opset, tenon_graph *graph) {
+    TN_EACH_NODE (node, graph)
+        if (!*node->domain)
+            TN_TRY(tn_within_node(raise_node(node, *(int64_t *)opset), node));
     return TENON_OK;
+}
+
+static tenon_status declare_opset(tenon_model *model, int64_t opset) {
+    for (size_t i = 0; i < model->opsets.count; i++) {
+        tn_opset *import = &model->opsets.items[i];
+        if (!*import->domain || tn_equal(import->domain, "ai.onnx"))
+            import->version = opset;
+    }
+    return tenon_model_import_opset(model, "", opset);
 }
 
 tenon_status tn_raise_to_opset_11(tenon_model *model) {
@@ -160,14 +231,21 @@ tenon_status tn_raise_to_opset_11(tenon_model *model) {
                               opset);
     TN_TRY(tn_inline_functions(model));
     TN_TRY(tn_infer_types(model));
-    TN_TRY(tn_within(tn_graph_visit(model->graph, raise_graph, NULL),
+    TN_TRY(tn_within(tn_graph_visit(model->graph, raise_graph, &(int64_t){RAISED_OPSET}),
                      "cannot take the model from opset %lld to 11, so export it for 11 or later",
                      opset));
-    for (size_t i = 0; i < model->opsets.count; i++) {
-        tn_opset *import = &model->opsets.items[i];
-        if (!*import->domain || tn_equal(import->domain, "ai.onnx"))
-            import->version = RAISED_OPSET;
-    }
     model->ir_version = tn_max(model->ir_version, RAISED_IR_VERSION);
-    return tenon_model_import_opset(model, "", RAISED_OPSET);
+    return declare_opset(model, RAISED_OPSET);
+}
+
+tenon_status tn_raise_to_opset(tenon_model *model, int64_t opset) {
+    long long old = tenon_model_opset(model, "");
+    TN_TRY(tn_raise_to_opset_11(model));
+    TN_TRY(tn_inline_functions(model));
+    model->functions.count = 0; // Their bodies are of the old opset.
+    TN_TRY(tn_infer_types(model));
+    TN_TRY(tn_within(tn_graph_visit(model->graph, raise_graph, &opset),
+                     "cannot take it from opset %lld to %lld, so export both files for one opset",
+                     old, (long long)opset));
+    return declare_opset(model, opset);
 }

@@ -1,8 +1,7 @@
-#include "passes/join/join.h"
-
 #include <tenon/engine.h>
 #include <tenon/join.h>
 
+#include "passes/passes.h"
 #include "recipe/detect3d.h"
 
 static tenon_status check_backbone(const tenon_graph *graph) {

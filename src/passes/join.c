@@ -1,5 +1,4 @@
-#include "passes/join/join.h"
-
+// Making one model of PointPillars' usual two.
 #include "ops/composite/expand.h"
 #include "passes/passes.h"
 
