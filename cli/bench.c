@@ -6,6 +6,7 @@
 #include "model_flags.h"
 #include "output.h"
 #include "recipe_flags.h"
+#include "scans.h"
 #include "session_flags.h"
 #include "view_flags.h"
 
@@ -148,6 +149,7 @@ const cli_command cli_bench = {
     .examples = "tenon bench model.onnx --threads 2\n"
                 "tenon bench model.onnx --shape 1x3x480x640 --profile\n"
                 "tenon bench model.onnx image.npy --backend all --json",
-    .groups = {&own_flags, &cli_session_flags, &cli_recipe_flags, &cli_model_flags},
+    .groups = {&own_flags, &cli_session_flags, &cli_recipe_flags, &cli_scan_flags,
+               &cli_model_flags},
     .run = run,
 };

@@ -5,14 +5,18 @@
 #include "feeds.h"
 #include "model_flags.h"
 #include "output.h"
+#include "scans.h"
 #include "view_flags.h"
 
 static const cli_flag flags[] = {
     {"output", CLI_PATH, "FILE", "Where to write the new model. It may be MODEL itself.",
      .letter = 'o', .required = true},
     {"no-verify", CLI_SWITCH, NULL, "Do not check that the results are still the same."},
-    {"input", CLI_PATH, "NAME=FILE", "A .npy file to verify with, instead of seeded numbers.",
+    {"input", CLI_PATH, "NAME=FILE",
+     "A .npy file to verify with, instead of seeded numbers; or, with no NAME, a packed model's "
+     "scan.",
      .repeatable = true},
+    CLI_POINT_FIELDS_FLAG,
     {"external-data", CLI_SWITCH, NULL, "Put the weights in a file of their own, FILE.data."},
     {"view", CLI_PATH, "FILE", "Draw what changed, and by which pass, as .html, .svg or .png."},
     {0},

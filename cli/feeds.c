@@ -9,14 +9,15 @@
 
 #include "model_flags.h"
 #include "recipe_flags.h"
+#include "scans.h"
 
 typedef struct binder {
     const char *path;
     const tenon_graph *graph;
     cli_feeds *feeds;
-    // Both are set where a photo or a scan may stand for tensors.
     const cli_arguments *arguments;
-    const tenon_model *model;
+    const tenon_model *model; // NULL unless a scan may stand for tensors.
+    bool has_recipe_flags;    // If so, a photo may too.
 } binder;
 
 static tenon_status refuse_unbound(const binder *b, const char *text) {
@@ -87,15 +88,23 @@ tenon_status cli_feeds_of_cloud(const tenon_pipeline *pipeline, const tenon_clou
     return TENON_OK;
 }
 
+static tenon_status create_scan_pipeline(const binder *b, tenon_pipeline **pipeline) {
+    if (b->has_recipe_flags)
+        return cli_create_pipeline(b->arguments, b->model, NULL, pipeline);
+    tenon_status status = tenon_pipeline_create(b->model, NULL, NULL, pipeline);
+    if (status != TENON_ERROR_ARGUMENT)
+        return status;
+    return cli_misuse("to take a scan here, the model needs its recipe; run `tenon pack` first");
+}
+
 static tenon_status bind_scan(const binder *b, const char *path) {
     for (size_t i = 0; i < b->feeds->count; i++)
         if (b->feeds->items[i].tensor)
             return cli_misuse("input '%s' is given twice", b->feeds->items[i].name);
     tenon_pipeline *pipeline;
-    TN_TRY(cli_about_model(b->arguments,
-                           cli_create_pipeline(b->arguments, b->model, NULL, &pipeline)));
+    TN_TRY(cli_about_model(b->arguments, create_scan_pipeline(b, &pipeline)));
     tenon_cloud *cloud;
-    tenon_status status = tenon_cloud_load(path, NULL, &cloud);
+    tenon_status status = cli_load_scan(b->arguments, path, &cloud);
     if (status == TENON_OK)
         status = tn_within(cli_feeds_of_cloud(pipeline, cloud, b->feeds->items), "%s", path);
     tenon_cloud_free(cloud);
@@ -110,8 +119,8 @@ static tenon_status bind_file(const binder *b, const char *text) {
     const char *path;
     TN_TRY(split(b, text, &index, &path));
     tenon_tensor *tensor;
-    TN_TRY(b->model && tenon_image_has_extension(path) ? read_photo(b, path, &tensor)
-                                                       : tenon_npy_load(path, &tensor));
+    TN_TRY(b->has_recipe_flags && tenon_image_has_extension(path) ? read_photo(b, path, &tensor)
+                                                                  : tenon_npy_load(path, &tensor));
     tenon_status status = TENON_OK;
     // NumPy has no bfloat16, so float32 stands in for it.
     if (tenon_value_dtype(tenon_graph_input(b->graph, index)) == TENON_BFLOAT16 &&
@@ -178,7 +187,7 @@ static tenon_status bind_input_flags(const binder *b, const cli_arguments *argum
 
 tenon_status cli_feeds_read_given(const cli_arguments *arguments, const tenon_model *model,
                                   cli_feeds *feeds) {
-    binder b = {arguments->operands.items[0], tenon_model_graph(model), feeds};
+    binder b = {arguments->operands.items[0], tenon_model_graph(model), feeds, arguments, model};
     TN_TRY(list_inputs(&b));
     TN_TRY(bind_input_flags(&b, arguments));
     size_t given = 0;
@@ -191,8 +200,12 @@ tenon_status cli_feeds_read_given(const cli_arguments *arguments, const tenon_mo
 
 tenon_status cli_feeds_read(const cli_arguments *arguments, const tenon_model *model, bool sample,
                             cli_feeds *feeds) {
-    binder b = {arguments->operands.items[0], tenon_model_graph(model), feeds, arguments,
-                sample ? model : NULL};
+    binder b = {arguments->operands.items[0],
+                tenon_model_graph(model),
+                feeds,
+                arguments,
+                sample ? model : NULL,
+                sample};
     TN_TRY(list_inputs(&b));
     for (size_t i = 1; i < arguments->operands.count; i++)
         TN_TRY(bind_file(&b, arguments->operands.items[i]));

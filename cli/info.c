@@ -1,6 +1,5 @@
 // tenon info: what a model takes, gives and is made of.
 #include <tenon/graph.h>
-#include <tenon/media.h>
 #include <tenon/summary.h>
 
 #include "info_scan.h"
@@ -8,6 +7,7 @@
 #include "model_flags.h"
 #include "output.h"
 #include "recipe_report.h"
+#include "scans.h"
 
 typedef tenon_value *port_getter(const tenon_graph *graph, size_t index);
 
@@ -151,8 +151,9 @@ static tenon_status report(const tenon_model *model, const tenon_summary *summar
 }
 
 static tenon_status run(const cli_arguments *arguments) {
-    if (tenon_cloud_has_extension(arguments->operands.items[0]))
-        return cli_describe_scan(arguments->operands.items[0], cli_has(arguments, "json"));
+    const char *path = arguments->operands.items[0];
+    if (cli_has(arguments, "point-fields") || cli_is_cloud_file(arguments, path))
+        return cli_describe_scan(arguments, path);
     tenon_model *model;
     TN_TRY(cli_load_model(arguments, &model));
     tenon_summary *summary;
@@ -187,6 +188,6 @@ const cli_command cli_info = {
                    "fields and their ranges.",
     .examples = "tenon info model.onnx\n"
                 "tenon info model.onnx --json",
-    .groups = {&own_flags, &cli_model_flags},
+    .groups = {&own_flags, &cli_scan_flags, &cli_model_flags},
     .run = run,
 };

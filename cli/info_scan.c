@@ -1,10 +1,10 @@
 #include "info_scan.h"
 
 #include <math.h>
-#include <tenon/media.h>
 
 #include "json.h"
 #include "output.h"
+#include "scans.h"
 
 // The limits are of the finite values, and NaN if there are none.
 typedef struct column {
@@ -66,11 +66,11 @@ static json_t *scan_json(const tenon_cloud *cloud) {
     return json_pack("{sI so}", "points", (json_int_t)point_count(cloud), "fields", fields);
 }
 
-tenon_status cli_describe_scan(const char *path, bool as_json) {
+tenon_status cli_describe_scan(const cli_arguments *arguments, const char *path) {
     tenon_cloud *cloud;
-    TN_TRY(tenon_cloud_load(path, NULL, &cloud));
+    TN_TRY(cli_load_scan(arguments, path, &cloud));
     tenon_status status = TENON_OK;
-    if (as_json)
+    if (cli_has(arguments, "json"))
         status = cli_json_print(scan_json(cloud));
     else
         print_text(cloud);

@@ -4,6 +4,6 @@
 
 #include "command.h"
 
-tenon_status cli_describe_scan(const char *path, bool as_json);
+tenon_status cli_describe_scan(const cli_arguments *arguments, const char *path);
 
 #endif

@@ -8,6 +8,7 @@
 #include "model_flags.h"
 #include "recipe_flags.h"
 #include "run_report.h"
+#include "scans.h"
 #include "session_flags.h"
 
 static tenon_picture picture_of(const cli_arguments *arguments) {
@@ -137,9 +138,7 @@ static const cli_flag flags_for_scans[] = {
     {"format", CLI_CHOICE, "png|jpg|webp|txt|ply|label",
      "The kind of file in -o's folder. The default is png for boxes, or txt with --calib, and ply "
      "for the classes of points."},
-    {"point-fields", CLI_TEXT, "NAME,...",
-     "The columns of a .bin or .npy file, such as x,y,z,intensity,time. The default is KITTI's "
-     "four, or nuScenes' five."},
+    CLI_POINT_FIELDS_FLAG,
     {0},
 };
 

@@ -9,6 +9,7 @@
 #include "output.h"
 #include "progress.h"
 #include "recipe_flags.h"
+#include "scans.h"
 #include "session_flags.h"
 #include "verify_report.h"
 #include "view_flags.h"
@@ -55,7 +56,7 @@ static tenon_status read_models(job *j) {
     TN_TRY(cli_load_model(arguments, &j->first));
     const char *other = arguments->operands.count > 1 ? arguments->operands.items[1] : NULL;
     // A .npy file has a cloud's extension too.
-    if (other && !tenon_cloud_has_extension(other) && !tenon_image_has_extension(other))
+    if (other && !cli_is_cloud_file(arguments, other) && !tenon_image_has_extension(other))
         TN_TRY(cli_load_model_at(arguments, other, &j->second));
     return TENON_OK;
 }
@@ -202,6 +203,7 @@ const cli_command cli_verify = {
     .examples = "tenon verify model.onnx simplified.onnx\n"
                 "tenon verify yolox.onnx half.onnx dog.jpg --preset yolox --reproducer fault\n"
                 "tenon verify model.onnx --backend cpu,openvino --shape 1x3x320x320 --json",
-    .groups = {&own_flags, &cli_session_flags, &cli_recipe_flags, &cli_model_flags},
+    .groups = {&own_flags, &cli_session_flags, &cli_recipe_flags, &cli_scan_flags,
+               &cli_model_flags},
     .run = run,
 };

@@ -5,6 +5,7 @@
 #include "feeds.h"
 #include "model_flags.h"
 #include "recipe_flags.h"
+#include "scans.h"
 
 static tenon_session_options session_options(const tenon_verify_options *verify, bool is_second) {
     tenon_session_options options;
@@ -45,7 +46,7 @@ tenon_status cli_photos_add_scan(cli_photos *photos, const cli_arguments *argume
                                  const char *path, tenon_feed *feeds) {
     TN_TRY(add_entry(photos, arguments, first, options, path));
     cli_photo *scan = &photos->list.items[photos->list.count - 1];
-    TN_TRY(tenon_cloud_load(path, NULL, &scan->cloud));
+    TN_TRY(cli_load_scan(arguments, path, &scan->cloud));
     return tn_within(cli_feeds_of_cloud(photos->first, scan->cloud, feeds), "%s", path);
 }
 

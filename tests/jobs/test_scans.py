@@ -13,7 +13,7 @@ from plyfile import PlyData
 
 import tenon
 from support.kitti import calibration_text, matrices_of, moved, numbers_of
-from support.pillars import RECIPE, Network, scan
+from support.pillars import RECIPE, Network, pillars_of, scan
 from support.pipelines import constant_model
 from support.segmenters import randlanet
 
@@ -150,6 +150,39 @@ def test_named_columns_on_standard_input(run):
     done = run("boxes", "-", "--point-fields", "intensity,z,y,x", "--json", input=data, text=False)
     scores = [each["score"] for each in json.loads(done.stdout)["instances"]]
     assert_allclose(scores, wanted_boxes()[0], atol=2e-4)
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("info", "time"),
+        ("bench --runs 1 packed.onnx", "[{pillars},8,9]"),
+        ("verify packed.onnx", "the same {boxes} boxes"),
+        ("simplify packed.onnx -o simple.onnx --input", "[{pillars},8,9]"),
+    ],
+)
+def test_each_command_that_takes_a_scan_takes_its_columns(tenon_cli, here, command, words):
+    tenon.Model("boxes.onnx").pack(**RECIPE).save("packed.onnx")
+    np.column_stack([POINTS[:, ::-1], POINTS[:, :2]]).tofile("six.bin")
+    done = tenon_cli(*command.split(), "six.bin", "--point-fields", "intensity,z,y,x,time,ring")
+    assert done.returncode == 0, done.stderr
+    counts = {"pillars": len(pillars_of(POINTS)[0]), "boxes": len(NETWORK.detect(POINTS))}
+    assert words.format(**counts) in done.stdout
+
+
+def test_an_edit_needs_a_recipe_to_take_a_scan(tenon_cli, here):
+    done = tenon_cli("simplify", "boxes.onnx", "-o", "simple.onnx", "--input", "a.bin")
+    assert (done.returncode, "run `tenon pack` first" in done.stderr) == (2, True)
+
+
+def test_a_model_that_is_named_bin_is_not_a_scan(tenon_cli, here):
+    onnx.save(NETWORK.encoder(4), "model.bin")
+    assert "inputs" in json.loads(tenon_cli("info", "model.bin", "--json").stdout)
+    done = tenon_cli("verify", "model.bin", "model.bin")
+    assert done.returncode == 0, done.stderr
+    for count in 0, 1, 2, 50:
+        POINTS[:count].tofile("few.bin")
+        assert json.loads(tenon_cli("info", "few.bin", "--json").stdout)["points"] == count
 
 
 def test_the_classes_of_points_stay_aligned_with_the_file(run):

@@ -11,8 +11,7 @@ typedef TN_ARRAY(const char *) tn_column_names;
 tenon_status tn_column_names_parse(tn_arena *arena, const char *text, tn_column_names *names);
 
 #define TN_NAME_THE_COLUMNS                                                                        \
-    "name its columns, as in x,y,z,intensity,time, with --point-fields for 'tenon run' or "        \
-    "fields= in Python"
+    "name its columns, as in x,y,z,intensity,time, with --point-fields, or fields= in Python"
 
 // Each fills an empty table, which the caller frees, also after a failure.
 tenon_status tn_ply_read(const uint8_t *bytes, size_t size, tn_table *table);
