@@ -2,13 +2,14 @@
 #include "tasks/detect3d.h"
 
 static tenon_status create(const tenon_graph *graph, tn_settings *settings, void **state) {
-    TN_TRY_ALLOC(*state = tn_new(tn_pillar_input, 1));
-    TN_TRY(tn_pillar_input_read(graph, settings, *state));
+    tn_pillar_input *input = *state = tn_new(tn_pillar_input, 1);
+    TN_TRY_ALLOC(input);
+    TN_TRY(tn_pillar_input_read(graph, settings, input));
     if (tenon_graph_output_count(graph) != 3)
         return tn_invalid("a 3-D detector gives three maps (classes, boxes and directions), but "
                           "the model has %zu outputs; choose them with `tenon cut --to`",
                           tenon_graph_output_count(graph));
-    return TENON_OK;
+    return tn_check_canvas(graph->model, &input->grid);
 }
 
 static tenon_status make_inputs(const tn_cloud_call *call, tenon_tensor **inputs) {

@@ -24,6 +24,9 @@ typedef struct tn_pillar_input {
 tenon_status tn_pillar_input_read(const tenon_graph *graph, const tn_settings *settings,
                                   tn_pillar_input *input);
 
+// Passes a model whose graph does not show the size of what it scatters into.
+tenon_status tn_check_canvas(const tenon_model *model, const tn_pillar_grid *grid);
+
 // Makes the session's inputs, which the caller frees. `found` counts the pillars, even those beyond
 // the cap.
 tenon_status tn_pillar_input_make(const tn_pillar_input *input, const tn_cloud_call *call,

@@ -142,7 +142,8 @@ def test_maps_are_told_apart_by_shape_and_then_by_name(classes, outputs, channel
         ({"range": (0, 9.6, -4, 4, -3, 1)}, "range of y, from 9.6 to -3, is empty"),
         ({"range": (0, -8, -3, 9.6, 8, 1)}, "y from -8 to 8, but the anchors go from -4 to 4"),
         ({"voxel_size": (0.4, 0.4, 0.1)}, "0.1 high, but a pillar has the range's whole height"),
-        ({"voxel_size": (0.4, 0.8)}, "10 rows and 12 columns, which do not suit .* 10 and 24"),
+        ({"voxel_size": 0.8}, r"into \[1,16,20,24\], but the recipe's grid has 10 rows and 12"),
+        ({"voxel_size": 0.2}, r"into \[1,16,20,24\], but the recipe's grid has 40 rows and 48"),
         ({"anchor_sizes": (1, 2)}, "three sides for each anchor, not 2 numbers"),
         ({"anchor_bottoms": (1, 2)}, "one for each of the --anchor-sizes"),
         ({"anchor_rotations": 0}, r"3 anchors need .* 21 for boxes .* 'one' \[1,42,10,12\]"),
@@ -158,6 +159,16 @@ def test_maps_are_told_apart_by_shape_and_then_by_name(classes, outputs, channel
 def test_a_recipe_that_does_not_suit_is_refused(changes, words):
     with pytest.raises(tenon.Error, match=words):
         pipeline_of(NETWORK.whole(), **changes)(POINTS)
+
+
+def test_the_maps_are_checked_where_the_graph_hides_its_grid():
+    model = NETWORK.whole()
+    (scatter,) = (node for node in model.graph.node if node.op_type == "ScatterND")
+    scatter.input[0] = "hidden_zeros"
+    model.graph.node.insert(0, onnx.helper.make_node("Relu", ["zeros"], ["hidden_zeros"]))
+    assert_same_objects(pipeline_of(model)(POINTS), NETWORK.detect(POINTS))
+    with pytest.raises(tenon.Error, match=r"10 rows and 12 columns, .* do not suit .* 10 and 24"):
+        pipeline_of(model, voxel_size=(0.4, 0.8))(POINTS)
 
 
 def test_a_model_that_does_not_suit_is_refused():
