@@ -36,9 +36,9 @@ def _rows(values: ArrayLike, what: str) -> CData:
     return _tensor.borrow(np.asarray(values, np.float32), what)
 
 
-def _options(threads: int) -> CData:
+def _options(threads: int | None) -> CData:
     options = default_options("tenon_points_options")
-    options.threads = threads
+    options.threads = threads or 0
     return options
 
 
@@ -50,7 +50,7 @@ def _arrays(count: int, function: Callable[..., int], *arguments: object) -> lis
     return [_tensor.view(tensor, "the result") for tensor in tensors]
 
 
-def subsample_points(points: ArrayLike, cell: float, *, threads: int = 0) -> Subsampled:
+def subsample_points(points: ArrayLike, cell: float, *, threads: int | None = None) -> Subsampled:
     """Averages the rows of an [N,F] array, x, y and z first, in each cube of side `cell`."""
     rows = _rows(points, "the points")
     return Subsampled(*_arrays(2, lib.tenon_points_subsample, rows, cell, _options(threads)))
@@ -60,12 +60,12 @@ class PointTree:
     """Exact neighbour search among the rows of an [N,F] array, x, y and z first, as float32.
 
     Neighbours come nearest first, and ties by index. A point that is not finite neither has nor is
-    a neighbour. `threads` is for building and for each search; 0 is every CPU.
+    a neighbour. `threads` is for building and for each search; the default is every CPU.
     """
 
     __module__ = "tenon"
 
-    def __init__(self, points: ArrayLike, *, threads: int = 0) -> None:
+    def __init__(self, points: ArrayLike, *, threads: int | None = None) -> None:
         rows = _rows(points, "the points")
         self._options = _options(threads)
         self._handle = make("point_tree", lib.tenon_point_tree_create, rows, self._options)

@@ -60,4 +60,7 @@ tenon_status tn_recipe_resolve_stored(const tenon_recipe *given, const tn_entry 
 // The flags that a graph's declared shapes point to, such as "--preset yolov8"; or NULL.
 const char *tn_recipe_suggest(const tenon_graph *graph);
 
+// The same for a model of point clouds, with their task; or NULL.
+const char *tn_recipe_suggest_for_clouds(const tenon_graph *graph, tenon_task *task);
+
 #endif

@@ -98,8 +98,10 @@ static const char *for_several_outputs(const shapes *s) {
 }
 
 // Their inputs are bound by name, so the names tell.
-static const char *for_clouds(const tenon_graph *graph) {
-    if (tenon_graph_find_value(graph, "pillars"))
+const char *tn_recipe_suggest_for_clouds(const tenon_graph *graph, tenon_task *task) {
+    bool has_pillars = tenon_graph_find_value(graph, "pillars");
+    *task = has_pillars ? TENON_TASK_DETECT3D : TENON_TASK_SEGMENT3D;
+    if (has_pillars)
         return "--preset pointpillars";
     if (tenon_graph_find_value(graph, "neighbors0"))
         return "--preset kpconv or kpconv-s3dis";
@@ -109,7 +111,8 @@ static const char *for_clouds(const tenon_graph *graph) {
 }
 
 const char *tn_recipe_suggest(const tenon_graph *graph) {
-    const char *by_names = for_clouds(graph);
+    tenon_task task;
+    const char *by_names = tn_recipe_suggest_for_clouds(graph, &task);
     if (by_names)
         return by_names;
     tn_shape input = shape_of(tenon_graph_input(graph, 0));

@@ -1,6 +1,7 @@
 #include <tenon/onnx.h>
 #include <tenon/system.h>
 
+#include "recipe/stored.h"
 #include "tasks/task.h"
 
 static const tn_task_steps *const tasks[] = {
@@ -37,10 +38,20 @@ static tenon_status read_inputs(tenon_pipeline *pipeline, const tenon_graph *gra
     return pipeline->cloud_steps->create(graph, settings, &pipeline->cloud_state);
 }
 
+// Where the inputs are those of another task, this task's advice about them would mislead.
+static tenon_status blame_task(tenon_status status, const tenon_graph *graph, tenon_task task) {
+    tenon_task likely;
+    const char *flags = tn_recipe_suggest_for_clouds(graph, &likely);
+    if (status == TENON_OK || status == TENON_ERROR_MEMORY || !flags || likely == task)
+        return status;
+    return tn_invalid("the model's inputs are named for the task '%s', not '%s'; try %s",
+                      tn_task_name(likely).text, tn_task_name(task).text, flags);
+}
+
 static tenon_status assemble(tenon_pipeline *pipeline, const tenon_model *model,
                              const tenon_recipe *recipe, const tenon_session_options *options) {
     TN_TRY(tn_recipe_resolve(recipe, model, &pipeline->settings));
-    TN_TRY(read_inputs(pipeline, model->graph));
+    TN_TRY(blame_task(read_inputs(pipeline, model->graph), model->graph, pipeline->settings.task));
     if (!tenon_graph_output_count(model->graph))
         return tn_invalid("the model has no outputs");
     // First, because it refuses the cycles that a task's walk over the graph would not leave.

@@ -22,6 +22,9 @@ static tenon_status create(const tenon_graph *graph, tn_settings *settings, void
     if (settings->patching.network == TN_NETWORK_RANDLANET && settings->patching.radius)
         return tn_bad_argument("--patch-radius is for KPConv; RandLA-Net's patches are the nearest "
                                "--patch-points");
+    if (settings->patching.network == TN_NETWORK_KPCONV && settings->patching.ratios_is_set)
+        return tn_bad_argument("--ratios is for RandLA-Net; each of KPConv's levels has cells of "
+                               "twice the side");
     tn_settle_activation(graph, settings);
     TN_TRY_ALLOC(*state = tn_new(tn_point_network, 1));
     return tn_point_network_read(graph, settings, *state);
