@@ -127,7 +127,7 @@ static const cli_flag flags[] = {
     {"seconds", CLI_NUMBER, "S", "How long to time each backend. The default is 2.", .least = 0,
      .most = 86400},
     {"runs", CLI_INTEGER, "N", "Time this many runs instead.", .least = 1, .most = 100000000},
-    {"profile", CLI_SWITCH, NULL, "Also show the time and GFLOP/s of each step and each kernel."},
+    {"profile", CLI_SWITCH, NULL, "Also show each step's time, against the peak and bandwidth."},
     {"view", CLI_PATH, "FILE", "Draw the first backend's profile, as .html, .svg or .png."},
     {"json", CLI_SWITCH, NULL, "Print one line of JSON."},
     {0},

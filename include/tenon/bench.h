@@ -49,6 +49,10 @@ typedef struct tenon_bench_times {
     // The bytes of private, resident memory that the process gained from compiling and running.
     // Libraries, mapped files and a device's own memory do not count.
     size_t memory;
+    // What these threads manage at best: float32 operations, and bytes read and written by a copy
+    // that no cache holds. They are measured for a profile of "cpu", and are otherwise 0. The copy
+    // takes 128 to 512 MiB for a moment; if that cannot be allocated, the bandwidth is 0.
+    double peak_flops_per_second, bandwidth_bytes_per_second;
 } tenon_bench_times;
 
 TENON_API const tenon_bench_times *tenon_bench_timing(const tenon_bench *bench);
@@ -60,6 +64,10 @@ typedef struct tenon_bench_cost {
     double seconds;                         // A step's median over the profiled runs.
     double share;                           // Of all steps' seconds, from 0 to 1.
     double flops;
+    double bytes; // As in tenon_step_report.
+    // Its rates over the peak and the bandwidth in tenon_bench_times, or 0 without those. A kernel
+    // that saves arithmetic can pass 1, and so can data that is in the cache.
+    double peak_share, bandwidth_share;
 } tenon_bench_cost;
 
 // The profile: steps in the order that they ran, and kernels with the dearest first. NULL after the

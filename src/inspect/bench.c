@@ -3,6 +3,7 @@
 
 #include "base/options.h"
 #include "base/system.h"
+#include "base/text.h"
 #include "inspect/profile.h"
 
 // Bounds the list of times when a model takes next to none.
@@ -104,6 +105,14 @@ static void free_runner(runner *r) {
     tenon_session_free(r->session);
 }
 
+// This comes once the session is gone, so that its memory and the copy's are never held together.
+static void compare_with_roof(tenon_bench *bench) {
+    tn_roof roof = tn_measure_roof(bench->times.threads);
+    bench->times.peak_flops_per_second = roof.flops_per_second;
+    bench->times.bandwidth_bytes_per_second = roof.bytes_per_second;
+    tn_profile_compare(&bench->profile, roof);
+}
+
 void tenon_bench_options_init(tenon_bench_options *options, size_t size) {
     tn_options_init(options, size, &(tenon_bench_options){.seconds = 2}, sizeof *options);
 }
@@ -120,6 +129,8 @@ tenon_status tenon_bench_measure(const tenon_model *model,
     TN_TRY_ALLOC(made);
     tenon_status status = measure(&r, model, session_options, made);
     free_runner(&r);
+    if (status == TENON_OK && r.options.profile && tn_equal(made->times.backend, "cpu"))
+        compare_with_roof(made);
     if (status == TENON_OK)
         *bench = made;
     else

@@ -28,6 +28,7 @@ static tenon_status record(tn_profile *profile, const tenon_step_report *report)
         TN_TRY(add_step(profile, key.text, report, &step));
     step->seconds[profile->runs] += report->seconds;
     step->cost.flops += report->flops;
+    step->cost.bytes += report->bytes;
     step->cost.calls++;
     return TENON_OK;
 }
@@ -71,6 +72,7 @@ static tenon_status add_to_kernel(tn_profile *profile, const tenon_bench_cost *s
     kernel->seconds += step->seconds;
     kernel->share += step->share;
     kernel->flops += step->flops;
+    kernel->bytes += step->bytes;
     return TENON_OK;
 }
 
@@ -80,6 +82,7 @@ tenon_status tn_profile_finish(tn_profile *profile) {
         tn_profiled_step *step = profile->steps.items[i];
         step->cost.seconds = tn_sort_for_median(step->seconds, profile->runs);
         step->cost.flops /= (double)profile->runs;
+        step->cost.bytes /= (double)profile->runs;
         step->cost.calls = (step->cost.calls + profile->runs - 1) / profile->runs;
         total += step->cost.seconds;
     }
@@ -92,4 +95,18 @@ tenon_status tn_profile_finish(tn_profile *profile) {
         qsort(profile->kernels.items, profile->kernels.count, sizeof(tenon_bench_cost),
               dearest_first);
     return TENON_OK;
+}
+
+static void compare_cost(tenon_bench_cost *cost, tn_roof roof) {
+    double flops = roof.flops_per_second * cost->seconds;
+    double bytes = roof.bytes_per_second * cost->seconds;
+    cost->peak_share = flops > 0 ? cost->flops / flops : 0;
+    cost->bandwidth_share = bytes > 0 ? cost->bytes / bytes : 0;
+}
+
+void tn_profile_compare(tn_profile *profile, tn_roof roof) {
+    for (size_t i = 0; i < profile->steps.count; i++)
+        compare_cost(&profile->steps.items[i]->cost, roof);
+    for (size_t i = 0; i < profile->kernels.count; i++)
+        compare_cost(&profile->kernels.items[i], roof);
 }

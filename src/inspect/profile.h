@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/map.h"
+#include "inspect/roof.h"
 
 enum { TN_PROFILE_MAX_RUNS = 25 };
 
@@ -30,6 +31,9 @@ tenon_status tn_profile_end_run(tn_profile *profile);
 
 // Works out the costs, after 1 to TN_PROFILE_MAX_RUNS runs.
 tenon_status tn_profile_finish(tn_profile *profile);
+
+// Gives each cost of a finished profile its shares of the roof.
+void tn_profile_compare(tn_profile *profile, tn_roof roof);
 
 // Sorts one or more times, and gives their median.
 double tn_sort_for_median(double *times, size_t count);

@@ -8,6 +8,7 @@ import pytest
 from onnx import helper
 from PIL import Image
 
+from support.graphs import Graph
 from support.oracle import make_model
 from support.pipelines import constant_model
 
@@ -33,7 +34,7 @@ def test_each_backend_is_timed(bench):
         assert (result["runs"], result["threads"]) == (200, 1)
         assert result["min_ms"] <= result["median_ms"] <= result["p99_ms"] <= result["max_ms"]
         assert min(report["load_ms"], result["compile_ms"], result["first_run_ms"]) > 0
-        assert "steps" not in result
+        assert not {"steps", "peak_gflops_per_second", "bandwidth_gb_per_second"} & set(result)
 
 
 @pytest.mark.parametrize("given", ["--shape x=5x8", "--shape 5,8", "x.npy", "--input x=x.npy"])
@@ -51,6 +52,66 @@ def test_the_profile_counts_the_work_for_the_given_input(bench, tmp_path, given)
             assert sum(cost["flops"] for cost in costs) == 2 * 5 * 8 * 4
             assert sum(cost["share"] for cost in costs) == pytest.approx(1, rel=1e-4)
     assert step["gflops_per_second"] == pytest.approx(320 / step["ms"] / 1e6, rel=1e-4)
+
+
+def test_only_the_engine_is_set_against_the_roof(bench):
+    done = bench("--seconds", 0, "--profile", "--json", "--backend", "cpu,reference")
+    cpu, reference = json.loads(done.stdout)["results"]
+    for cost in cpu["steps"] + cpu["kernels"]:
+        gflops, gb = cost["flops"] / cost["ms"] / 1e6, cost["bytes"] / cost["ms"] / 1e6
+        expected = gb, gflops / cpu["peak_gflops_per_second"], gb / cpu["bandwidth_gb_per_second"]
+        found = cost["gb_per_second"], cost["peak_share"], cost["bandwidth_share"]
+        assert found == pytest.approx(expected, rel=1e-4)
+        assert min(found) > 0
+    assert set(cpu) - set(reference) == {"peak_gflops_per_second", "bandwidth_gb_per_second"}
+    only_cpu = set(cpu["steps"][0]) - set(reference["steps"][0])
+    assert only_cpu == {"bytes", "gb_per_second", "peak_share", "bandwidth_share"}
+    assert max(cpu["memory_bytes"], reference["memory_bytes"]) < 30e6
+
+
+def test_the_roof_in_text(bench):
+    text = bench("--seconds", 0, "--profile", "--threads", 1, "--backend", "cpu,reference").stdout
+    lines = [line.split() for line in text.splitlines()]
+    roof = ["peak", "GB/s", "bandwidth"]
+    assert [line[3:-4] for line in lines if "operator" in line] == [roof, []]
+    assert [line[3:-2] for line in lines if "calls" in line] == [roof, []]
+    kernel = lines.index(["Kernels", "on", "cpu:"]) + 2
+    assert lines[kernel + 1] == [*lines[kernel][:7], "total"]
+    assert text.count("Measured on") == text.count("Measured on 1 thread: peak ") == 1
+
+
+def halves_added(g):
+    return g.Add(*g.Split(g.input(2, 100), np.array([1, 1]), outputs=2))
+
+
+def pointwise(g):
+    return g.Conv(g.input(1, 32, 5, 5), g.weights(64, 32, 1, 1), g.normal(64))
+
+
+def miscounted(*case):
+    return pytest.param(*case, marks=pytest.mark.xfail(reason="too few bytes", strict=True))
+
+
+@pytest.mark.parametrize(
+    ("build", "kernel", "floats"),
+    [
+        (lambda g: g.Relu(g.input(10, 30)), "map", 300 + 300),
+        (lambda g: g.Add(g.input(10, 1), g.input(1, 30)), "map", 10 + 30 + 300),
+        (lambda g: g.Mul(*[g.input(10, 30)] * 2), "map", 300 + 300),
+        miscounted(halves_added, "map", 100 + 100 + 100),
+        (lambda g: g.Concat(g.input(1, 50), g.input(1, 70), axis=1), "copy", 120 + 120),
+        miscounted(lambda g: g.Softmax(g.input(10, 30)), "softmax", 300 + 300),
+        (lambda g: g.MatMul(g.input(5, 32), g.normal(32, 64)), "matrix", 160 + 2048 + 320),
+        miscounted(
+            lambda g: g.Gather(g.input(1000, 8), np.array([3, 5])), "gather", 16 + 2 * 2 + 16
+        ),
+        (pointwise, "pointwise", 800 + 2048 + 64 + 1600),
+    ],
+)
+def test_bytes_are_what_a_step_reads_and_writes(profile, build, kernel, floats):
+    g = Graph()
+    steps = profile(g.model(build(g)))
+    assert sum(step["bytes"] for step in steps if step["kernel"] == kernel) == 4 * floats, steps
 
 
 def test_text(bench):

@@ -4,7 +4,7 @@
 #include "support/check.h"
 
 static void report(tn_profile *profile, const char *name, const char *kernel, double seconds) {
-    tn_profile_on_step(profile, &(tenon_step_report){name, "Op", kernel, "[1]", seconds, 100});
+    tn_profile_on_step(profile, &(tenon_step_report){name, "Op", kernel, "[1]", seconds, 100, 30});
 }
 
 static void steps_take_their_median_and_kernels_their_sum(void **state) {
@@ -30,6 +30,38 @@ static void steps_take_their_median_and_kernels_their_sum(void **state) {
     assert_true(dearest->seconds == 6 && dearest->share == 0.75 && dearest->calls == 3);
     tn_arena_free(&profile.arena);
     assert_true(tn_sort_for_median((double[]){9, 1, 4, 2}, 4) == 3);
+}
+
+static void costs_are_compared_with_the_roof(void **state) {
+    (void)state;
+    tn_profile profile = {0};
+    for (int run = 0; run < 2; run++) {
+        report(&profile, "looped", "shared", 1);
+        report(&profile, "looped", "shared", 1);
+        report(&profile, "slow", "shared", 4);
+        report(&profile, "instant", "other", 0);
+        assert_ok(tn_profile_end_run(&profile));
+    }
+    assert_ok(tn_profile_finish(&profile));
+    const tenon_bench_cost *looped = &profile.steps.items[0]->cost;
+    const tenon_bench_cost *instant = &profile.steps.items[2]->cost;
+    const tenon_bench_cost *shared = &profile.kernels.items[0];
+    tn_profile_compare(&profile, (tn_roof){.flops_per_second = 200, .bytes_per_second = 20});
+    assert_true(looped->bytes == 60 && looped->peak_share == 0.5 && looped->bandwidth_share == 1.5);
+    assert_true(shared->bytes == 90 && shared->peak_share == 0.25 &&
+                shared->bandwidth_share == 0.75);
+    assert_true(instant->peak_share == 0 && instant->bandwidth_share == 0);
+    tn_profile_compare(&profile, (tn_roof){.flops_per_second = 200});
+    assert_true(looped->peak_share == 0.5 && looped->bandwidth_share == 0);
+    tn_arena_free(&profile.arena);
+}
+
+static void the_peak_is_measured_without_memory(void **state) {
+    (void)state;
+    tenon_memory_fail_after(0);
+    tn_roof roof = tn_measure_roof(1);
+    tenon_memory_fail_after(SIZE_MAX);
+    assert_true(roof.flops_per_second > 0 && roof.bytes_per_second == 0);
 }
 
 static tenon_model *make_relu(tenon_dtype dtype) {
@@ -104,6 +136,8 @@ static void every_allocation_may_fail(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(steps_take_their_median_and_kernels_their_sum),
+        cmocka_unit_test(costs_are_compared_with_the_roof),
+        cmocka_unit_test(the_peak_is_measured_without_memory),
         cmocka_unit_test(samples_are_seeded_and_in_range),
         cmocka_unit_test(every_allocation_may_fail),
     };
