@@ -58,7 +58,7 @@ def load_onnxruntime(model: Path, inputs: Arrays, threads: int) -> Runner:
     return Runner(sys.modules["onnxruntime"].__version__, run)
 
 
-def load_openvino(model: Path, inputs: Arrays, threads: int) -> Runner:
+def open_openvino(model: Path, threads: int) -> Any:
     # OpenVINO reports its own import over the network, unless it cannot find this module.
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
     import openvino
@@ -68,7 +68,12 @@ def load_openvino(model: Path, inputs: Arrays, threads: int) -> Runner:
         "INFERENCE_NUM_THREADS": threads,
         "INFERENCE_PRECISION_HINT": "f32",  # The default is bfloat16 where the CPU has it.
     }
-    compiled = openvino.Core().compile_model(model, "CPU", settings)
+    return openvino.Core().compile_model(model, "CPU", settings)
+
+
+def load_openvino(model: Path, inputs: Arrays, threads: int) -> Runner:
+    compiled = open_openvino(model, threads)
+    openvino = sys.modules["openvino"]
     request = compiled.create_infer_request()
     for port in compiled.inputs:
         (name,) = port.names & inputs.keys()

@@ -1,19 +1,19 @@
-"""The segmenters' inputs for one patch of a scan, with SemanticKITTI's values."""
+"""The segmenters' inputs for the densest patch of a scan, with SemanticKITTI's values."""
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from scipy.spatial import KDTree
 from torch import Tensor
 
 from examples.point_clouds.kpconv import LEVELS
+from examples.point_clouds.network import Arguments
 from examples.point_clouds.randlanet import NEIGHBOURS
 
 from .scans import Points
 
-Arguments = dict[str, Tensor | list[Tensor]]
-
 CELL = 0.06
-CENTRE = np.float32([6, 3, -1.5])  # Beside the road and near the sensor, where points are dense.
+SPHERE = 4.0
 
 
 def subsample(points: Points, cell: float) -> Points:
@@ -34,9 +34,18 @@ def nearest(points: Points, queries: Points, count: int) -> Tensor:
     return torch.from_numpy(KDTree(points).query(queries, range(1, count + 1))[1])
 
 
-def for_kpconv(scan: Points, radius: float = 4.0) -> Arguments:
-    cloud = subsample(scan[:, :3], CELL) - CENTRE
-    points = [cloud[np.linalg.norm(cloud, axis=1) <= radius]]
+def from_the_densest(scan: Points) -> tuple[Points, NDArray[np.float32]]:
+    """The subsampled scan, and each point's distance from about where it is densest."""
+    cloud = subsample(scan[:, :3], CELL)
+    tried = cloud[::200]
+    centre = tried[KDTree(cloud).query_ball_point(tried, SPHERE, return_length=True).argmax()]
+    return cloud, np.linalg.norm(cloud - centre, axis=1)
+
+
+def for_kpconv(scan: Points) -> Arguments:
+    cloud, distances = from_the_densest(scan)
+    patch = cloud[distances <= SPHERE]
+    points = [patch - patch.mean(0)]
     for level in range(1, LEVELS):
         points.append(subsample(points[-1], CELL * 2**level))
     radii = [2.5 * CELL * 2**level for level in range(LEVELS)]
@@ -52,8 +61,8 @@ def for_kpconv(scan: Points, radius: float = 4.0) -> Arguments:
 
 
 def for_randlanet(scan: Points, count: int = 45056) -> Arguments:
-    cloud = subsample(scan[:, :3], CELL)
-    chosen = np.argsort(np.linalg.norm(cloud - CENTRE, axis=1))[:count]
+    cloud, distances = from_the_densest(scan)
+    chosen = distances.argsort()[:count]
     patch = cloud[np.random.default_rng(0).permutation(chosen)]
     patch[:, :2] -= patch[:, :2].mean(0)
     *points, last = (patch[: len(patch) // 4**level] for level in range(5))

@@ -9,11 +9,12 @@ Points = NDArray[np.float32]
 
 HEIGHT = 1.73  # Of the sensor above the road, in metres.
 REACH = 80.0
+VERGE, GRASS = 5.0, 0.2  # Where the road ends, and how high the grass is beyond it.
 
 # How many of each thing stand in the street, how far from its middle, their size, and how deep a
 # ray goes into them.
 THINGS = (
-    (30, (3.0, 7.0), (4.2, 1.8, 1.5), 0.02),  # Cars.
+    (16, (3.0, 7.0), (4.2, 1.8, 1.5), 0.02),  # Cars.
     (20, (2.0, 9.0), (0.5, 0.5, 1.8), 0.05),  # People and posts.
     (40, (8.0, 25.0), (3.0, 3.0, 3.5), 1.5),  # Bushes.
     (14, (18.0, 35.0), (16.0, 10.0, 9.0), 0.02),  # Houses.
@@ -32,6 +33,8 @@ def street(seed: int = 0, turns: int = 1800) -> Points:
         3, -1
     )
     distance = np.where(rays[2] < 0, -HEIGHT / rays[2], np.inf)
+    on_grass = np.abs(rays[1] * distance) > VERGE
+    distance[on_grass] *= 1 - random.uniform(0, GRASS, on_grass.sum()) / HEIGHT
     for count, (near, far), size, depth in THINGS:
         for _ in range(count):
             side = random.choice([-1, 1]) * random.uniform(near, far)

@@ -1,23 +1,21 @@
-"""The three networks with seeded weights. As a program, writes each as NAME.onnx and NAME.npz."""
+"""The three networks with seeded weights. As a program, writes each as NAME.onnx."""
 
 import argparse
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from examples.point_clouds.kpconv import KPFCNN
-from examples.point_clouds.network import Network, by_name
+from examples.point_clouds.network import Arguments, Input, Network, by_name, each
 from examples.point_clouds.pointpillars import PointPillars
 from examples.point_clouds.randlanet import RandLANet
 
-from ..export import silence_exporters
+from ..export import EXPORTERS, silence_exporters
 from ..workloads import calibrate, draw_weights
 from . import patches, pillars, scans
-from .patches import Arguments
 from .scans import Points
 
 
@@ -95,6 +93,20 @@ WORKLOADS = {
 }
 
 
+def export(network: Network, path: Path) -> None:
+    """Writes the network as PyTorch's default exporter leaves it, with dynamic point counts."""
+    signature = network.signature()
+    torch.onnx.export(
+        network,
+        tuple(network.example().values()),
+        path,
+        input_names=list(by_name(signature)),
+        output_names=network.OUTPUTS,
+        dynamic_shapes=tuple(each(Input.axes, signature).values()),
+        **EXPORTERS["dynamo"],
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.points.workloads", description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -105,9 +117,7 @@ def main() -> None:
     for name, workload in WORKLOADS.items():
         path = folder / f"{name}.onnx"
         print(f"Exporting {path}", flush=True)
-        arguments = workload.arguments(scan)
-        workload.build(arguments).export(path)
-        np.savez(path.with_suffix(".npz"), **by_name(arguments))
+        export(workload.build(workload.arguments(scan)), path)
 
 
 if __name__ == "__main__":

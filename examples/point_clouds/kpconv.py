@@ -61,7 +61,7 @@ class KPConv(nn.Module):
         super().__init__()
         self.extent = EXTENT * cell
         self.weights = nn.Parameter(torch.randn(KERNEL_POINTS, before, after) / before**0.5)
-        # One at the centre, and the rest around it. A checkpoint holds those that it was trained with.
+        # One at the centre, and the rest around it. A checkpoint brings its own.
         around = nn.functional.normalize(torch.randn(KERNEL_POINTS - 1, 3)) * 1.65 * cell
         self.kernel_points = nn.Parameter(
             torch.cat([torch.zeros(1, 3), around]), requires_grad=False

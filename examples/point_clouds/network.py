@@ -1,14 +1,18 @@
-"""A module that knows the names and axes of its inputs, and its export to ONNX."""
+"""A module that knows the names and axes of its inputs."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import ClassVar, TypeVar
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 T = TypeVar("T")
+U = TypeVar("U")
+Arguments = dict[str, Tensor | list[Tensor]]
+
+SMALLEST = 41  # Odd, so that no two pillars of an example share a cell.
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,15 @@ def floats(*shape: int | str) -> Input:
 
 def indices(*shape: int | str) -> Input:
     return Input(torch.int64, shape)
+
+
+def each(
+    function: Callable[[T], U], arguments: Mapping[str, T | list[T]]
+) -> dict[str, U | list[U]]:
+    return {
+        name: [*map(function, value)] if isinstance(value, list) else function(value)
+        for name, value in arguments.items()
+    }
 
 
 def by_name(arguments: Mapping[str, T | list[T]]) -> dict[str, T]:
@@ -46,36 +59,18 @@ class Network(nn.Module):
         """The arguments of `forward`, in order. A list has an item for each level."""
         raise NotImplementedError
 
-    def export(self, path: Path, *, dynamo: bool = True) -> None:
-        """Writes the network as `torch.onnx.export` leaves it."""
+    def example(self) -> Arguments:
+        """Small, made-up arguments, which are enough to export and check with."""
         signature = self.signature()
-        inputs = by_name(signature)
-        # Only the samples' shapes matter. No two sizes are equal, or they would be taken for one.
-        names = dict.fromkeys(name for spec in inputs.values() for name in spec.axes().values())
-        sizes: dict[int | str, int] = {name: 201 - 2 * rank for rank, name in enumerate(names)}
+        names = {name for spec in by_name(signature).values() for name in spec.axes().values()}
+        # No two sizes are equal, or an exporter would take them for one.
+        sizes = {name: SMALLEST + rank for rank, name in enumerate(sorted(names))}
+        random = torch.Generator().manual_seed(0)
 
-        def sample(spec: Input) -> torch.Tensor:
-            return torch.zeros([sizes.get(size, size) for size in spec.shape], dtype=spec.dtype)
+        def make(spec: Input) -> Tensor:
+            shape = [sizes[size] if isinstance(size, str) else size for size in spec.shape]
+            if spec.dtype.is_floating_point:
+                return torch.rand(shape, generator=random) / 4
+            return torch.arange(math.prod(shape)).view(shape) % SMALLEST
 
-        samples = [
-            [*map(sample, s)] if isinstance(s, list) else sample(s) for s in signature.values()
-        ]
-        options: dict[str, object]
-        if dynamo:
-            axes = [
-                [*map(Input.axes, s)] if isinstance(s, list) else s.axes()
-                for s in signature.values()
-            ]
-            options = {"dynamic_shapes": tuple(axes), "external_data": False, "verbose": False}
-        else:
-            named_axes = {name: spec.axes() for name, spec in inputs.items()}
-            options = {"dynamic_axes": named_axes, "opset_version": 17}
-        torch.onnx.export(
-            self.eval(),
-            tuple(samples),
-            path,
-            input_names=list(inputs),
-            output_names=list(self.OUTPUTS),
-            dynamo=dynamo,
-            **options,
-        )
+        return each(make, signature)

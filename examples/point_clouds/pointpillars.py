@@ -1,4 +1,4 @@
-"""PointPillars, from the pillars' features to the three maps of its head. The defaults are KITTI's."""
+"""PointPillars, from the pillars' features to its head's three maps. The defaults are KITTI's."""
 
 import torch
 from torch import Tensor, nn
@@ -69,6 +69,8 @@ class PillarLayer(nn.Module):
 
 
 class PointPillars(Backbone, Network):
+    """Derives from the dense part, since a checkpoint has those layers at its top level."""
+
     OUTPUTS = ("classes", "boxes", "directions")
 
     def __init__(

@@ -1,4 +1,4 @@
-"""RandLA-Net. The defaults are SemanticKITTI's. Between layers, features are [1,C,N,1] or [1,C,N,K]."""
+"""RandLA-Net. The defaults are SemanticKITTI's. Features are [1,C,N,1], or [1,C,N,K]."""
 
 from collections.abc import Sequence
 
