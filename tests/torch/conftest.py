@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from tenon.torch import _rewriters
+from tenon.torch import _engine, _rewriters, _variant
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -22,3 +22,17 @@ def _fresh_start(monkeypatch):
 @pytest.fixture(params=["dynamo", "torchscript"])
 def exporter(request):
     return request.param
+
+
+@pytest.fixture
+def sessions(monkeypatch):
+    """The session of each export so far."""
+    made = []
+
+    class Noted(_variant.Variant):
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            made.append(self.session)
+
+    monkeypatch.setattr(_engine, "Variant", Noted)
+    return made

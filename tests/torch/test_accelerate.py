@@ -21,23 +21,9 @@ from torch import nn
 from torch.testing import assert_close
 
 import tenon
-from tenon.torch import Boxes, Instances, _engine, _variant, accelerate
+from tenon.torch import Boxes, Instances, _engine, accelerate
 
 BACKENDS = ["cpu", "openvino"]
-
-
-@pytest.fixture
-def sessions(monkeypatch):
-    """The session of each export so far."""
-    made = []
-
-    class Noted(_variant.Variant):
-        def __init__(self, *arguments):
-            super().__init__(*arguments)
-            made.append(self.session)
-
-    monkeypatch.setattr(_engine, "Variant", Noted)
-    return made
 
 
 class Function(nn.Module):
