@@ -1,6 +1,7 @@
 # The front door to the CMake build. Each target installs what it needs; docs/development.md has
 # the details. Everything that is made lies under build/.
-.PHONY: all demo docs tensorrt test test-all test-gpu test-sanitize bench lint clean workloads zoo
+.PHONY: all demo docs tensorrt test test-all test-gpu test-sanitize bench bench-points lint clean \
+    workloads zoo
 .NOTPARALLEL:
 
 export CMAKE_GENERATOR ?= Ninja
@@ -70,6 +71,13 @@ zoo: all workloads build/zoo/models/current
 	@[ "$$(uname -m)" != x86_64 ] || $(ENV) tensorrt-rtx
 	$(PYTEST) -m zoo tests/zoo --verbose
 	HF_HUB_CACHE=build/zoo/downloads $(TORCH_PYTEST) -m zoo --verbose
+ifeq ($(shell uname -m),x86_64)
+	@$(PACKAGES) open3d
+	@$(ENV) open3d
+	build/env/open3d/bin/python -m pytest -m zoo tests/torch/with_open3d --verbose
+else
+	@echo "Open3D-ML was not tried: open3d-cpu is built only for x86-64"
+endif
 ifneq ($(shell command -v micromamba),)
 	@$(ENV) detectron2
 	build/env/detectron2/bin/python -m pytest -m zoo tests/torch/with_detectron2 --verbose
@@ -123,6 +131,23 @@ bench: all $(if $(filter build/workloads/%,$(MODELS)),workloads)
 	@$(ENV) simplify
 	@PYTHONPATH=build/python build/env/simplify/bin/python -m bench.simplify $(MODELS) \
 	    $(if $(TENON_CORPUS),$(wildcard $(TENON_CORPUS)/models/*.onnx))
+	@$(if $(filter build/workloads/%,$(MODELS)),$(MAKE) --no-print-directory bench-points)
+
+SCANS = $(if $(TENON_CORPUS),$(wildcard $(TENON_CORPUS)/points/kitti_*.bin))
+
+bench-points: all build/workloads/points/exported
+	@$(ENV) torch
+	@PYTHONPATH=build/python build/env/torch/bin/python -m bench.points.compare \
+	    build/workloads/points $(BENCH_FLAGS) --scans $(SCANS)
+	@PYTHONPATH=build/python build/env/torch/bin/python -m bench.neighbours $(BENCH_FLAGS)
+
+# Apart from `workloads`, since these take a minute and no test reads them.
+build/workloads/points/exported: requirements/torch.txt bench/export.py bench/workloads.py \
+    $(wildcard bench/points/*.py examples/point_clouds/*.py)
+	@$(PACKAGES) python
+	@$(ENV) torch
+	@build/env/torch/bin/python -m bench.points.workloads $(@D)
+	@touch $@
 
 workloads: build/workloads/exported
 

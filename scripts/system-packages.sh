@@ -73,6 +73,16 @@ group_browser() {
     need chromium has_browser
 }
 
+can_load() { PATH=$PATH:/sbin ldconfig -p | grep -F "$1"; }
+
+# Open3D's wheel links these, even where nothing is displayed.
+group_open3d() {
+    need libegl1 can_load libEGL.so.1
+    need libgl1 can_load libGL.so.1
+    need libidn2-0 can_load libidn2.so.0
+    need libusb-1.0-0 can_load libusb-1.0.so.0
+}
+
 group_aarch64() {
     need gcc-aarch64-linux-gnu has aarch64-linux-gnu-gcc
     need libc6-dev-arm64-cross has_header aarch64-linux-gnu-gcc stdio.h
