@@ -16,6 +16,7 @@ _DTYPE_NAMES = {
     if lib.tenon_dtype_size(code)
 }
 _DTYPE_CODES = {name: code for code, name in _DTYPE_NAMES.items()}
+_ADDRESS, _TENSOR_SLOT = ffi.typeof("void *"), ffi.typeof("tenon_tensor **")
 
 
 @functools.cache
@@ -40,17 +41,24 @@ def dtype_code(dtype: DTypeLike, what: str) -> int:
     return int(_DTYPE_CODES[name])
 
 
+# NumPy works a type's name out anew each time, which takes as long as a small model's run.
+_code_of_dtype = functools.lru_cache(1024)(dtype_code)
+
+
 def borrow(values: ArrayLike, what: str) -> CData:
     """A tensor, to be read only, that keeps the array alive.
 
     The array is copied only if it is strided, unaligned or in the other byte order.
     """
     array = np.asarray(values)
-    code = dtype_code(array.dtype, what)
-    if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):
+    code, flags = _code_of_dtype(array.dtype, what), array.flags
+    if not (flags.c_contiguous and flags.aligned and array.dtype.isnative):
         array = array.astype(array.dtype.newbyteorder("="), order="C")
-    data = ffi.cast("void *", array.ctypes.data)
-    made = ffi.new("tenon_tensor **")
+    # NumPy's address is slow to get, and it lends no buffer of types that are not its own.
+    data = (
+        ffi.from_buffer(array) if array.dtype.kind != "V" else ffi.cast(_ADDRESS, array.ctypes.data)
+    )
+    made = ffi.new(_TENSOR_SLOT)
     check(lib.tenon_tensor_wrap(code, array.ndim, array.shape, data, lib.TENON_HOST, made))
     return ffi.gc(made[0], lambda tensor, _array=array: lib.tenon_tensor_free(tensor))
 
@@ -69,8 +77,8 @@ def own(tensor: CData) -> CData:
 
 
 def _shape(tensor: CData) -> list[int]:
-    dims = lib.tenon_tensor_dims(tensor)
-    return [dims[axis] for axis in range(lib.tenon_tensor_rank(tensor))]
+    rank = lib.tenon_tensor_rank(tensor)
+    return ffi.unpack(lib.tenon_tensor_dims(tensor), rank) if rank else []
 
 
 def copy(tensor: CData, what: str) -> NDArray[Any]:
@@ -89,4 +97,4 @@ def view(tensor: CData, what: str) -> NDArray[Any]:
     if size == 0:
         return np.empty(shape, dtype)
     data = tied(lib.tenon_tensor_mutable_data(tensor), tensor)
-    return np.frombuffer(ffi.buffer(data, size), dtype).reshape(shape)
+    return np.ndarray(shape, dtype, ffi.buffer(data, size))

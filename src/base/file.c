@@ -82,6 +82,12 @@ tenon_status tn_blob_open(const char *path, tn_blob **blob) {
     return status;
 }
 
+void tn_blob_page_out(const tn_blob *blob, const void *data, size_t size) {
+    size_t page = (size_t)sysconf(_SC_PAGESIZE), into_page = (uintptr_t)data % page;
+    if (blob && blob->mapped)
+        madvise((char *)data - into_page, size + into_page, MADV_DONTNEED);
+}
+
 tn_blob *tn_blob_retain(tn_blob *blob) {
     blob->references++;
     return blob;

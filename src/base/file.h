@@ -18,6 +18,10 @@ typedef struct tn_blob {
 // Maps a file. A pipe is read to its end instead.
 tenon_status tn_blob_open(const char *path, tn_blob **blob);
 tenon_status tn_blob_copy(const void *data, size_t size, tn_blob **blob);
+// Says that a part of a blob, which may be NULL, is not needed for now. If it is mapped, the
+// process gives those pages back, and would read them from the file again.
+void tn_blob_page_out(const tn_blob *blob, const void *data, size_t size);
+
 tn_blob *tn_blob_retain(tn_blob *blob);
 void tn_blob_release(tn_blob *blob);
 

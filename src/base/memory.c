@@ -33,7 +33,65 @@ static void *allocate_block(size_t size) {
     return posix_memalign(&block, ALIGNMENT, size + ALIGNMENT) == 0 ? block : NULL;
 }
 
+static size_t size_of(const void *memory) {
+    return ((const header *)memory)[-1].size;
+}
+
+static void release(void *memory) {
+    atomic_fetch_sub_explicit(&bytes_in_use, size_of(memory), memory_order_relaxed);
+    free(((header *)memory)[-1].block);
+}
+
+// ---- Spares
+
+enum { MOST_SPARE_BYTES = 32 << 20 };
+
+static _Thread_local tn_spares *own_spares;
+
+tn_spares *tn_use_spares(tn_spares *spares) {
+    tn_spares *before = own_spares;
+#ifndef __SANITIZE_ADDRESS__ // They would hide a use after free.
+    own_spares = spares;
+#endif
+    (void)spares;
+    return before;
+}
+
+static void *remove_spare(tn_spares *spares, int index) {
+    void *memory = spares->blocks[index];
+    memmove(spares->blocks + index, spares->blocks + index + 1,
+            (--spares->count - index) * sizeof(void *));
+    spares->stale -= index < spares->stale;
+    spares->bytes -= size_of(memory);
+    return memory;
+}
+
+static void *take_spare(tn_spares *spares, size_t size) {
+    for (int i = spares->count - 1; i >= 0; i--)
+        if (size_of(spares->blocks[i]) == size)
+            return remove_spare(spares, i);
+    return NULL;
+}
+
+static void keep_spare(tn_spares *spares, void *memory) {
+    while (spares->count == TN_MOST_SPARES || spares->bytes + size_of(memory) > MOST_SPARE_BYTES)
+        release(remove_spare(spares, 0));
+    spares->blocks[spares->count++] = memory;
+    spares->bytes += size_of(memory);
+}
+
+void tn_trim_spares(tn_spares *spares) {
+    while (spares->stale)
+        release(remove_spare(spares, 0));
+    spares->stale = spares->count;
+}
+
+// ---- The allocator
+
 void *tenon_memory_allocate(size_t size) {
+    void *spare = own_spares ? take_spare(own_spares, size) : NULL;
+    if (spare)
+        return spare;
     size_t serial = atomic_fetch_add_explicit(&allocation_count, 1, memory_order_relaxed);
     bool doomed = serial == atomic_load_explicit(&doomed_allocation, memory_order_relaxed);
     void *block = doomed || size > PTRDIFF_MAX / 2 ? NULL : allocate_block(size);
@@ -49,11 +107,10 @@ void *tenon_memory_allocate(size_t size) {
 }
 
 void tenon_memory_free(void *memory) {
-    if (!memory)
-        return;
-    header found = ((header *)memory)[-1];
-    atomic_fetch_sub_explicit(&bytes_in_use, found.size, memory_order_relaxed);
-    free(found.block);
+    if (memory && own_spares && size_of(memory) <= MOST_SPARE_BYTES)
+        keep_spare(own_spares, memory);
+    else if (memory)
+        release(memory);
 }
 
 size_t tenon_memory_in_use(void) {

@@ -27,6 +27,22 @@ static inline void tn_copy(void *to, const void *from, size_t size) {
         memcpy(to, from, size);
 }
 
+// Freed blocks that are kept for the next time that a repeated job asks for the same sizes.
+enum { TN_MOST_SPARES = 128 };
+
+typedef struct tn_spares {
+    int count, stale; // The oldest come first, and the first `stale` are from the round before.
+    size_t bytes;
+    void *blocks[TN_MOST_SPARES];
+} tn_spares;
+
+// Has the calling thread allocate from `spares`, and free into them; NULL ends that. Returns those
+// that it used before.
+tn_spares *tn_use_spares(tn_spares *spares);
+
+// Ends a round of the job: frees the blocks that it did not use. Twice in a row frees them all.
+void tn_trim_spares(tn_spares *spares);
+
 // Declares a pointer that is freed when it goes out of scope, so that TN_TRY can return past it.
 #define TN_SCOPED __attribute__((cleanup(tn_free_scoped)))
 

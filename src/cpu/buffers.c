@@ -1,10 +1,12 @@
 // Laying out working memory. Buffers are placed as the steps first use them, each in the smallest
 // gap that holds it, so that a step tends to write where an earlier one has warmed the cache.
+// Where they are too large for any cache, placing the largest first often needs less.
 #include <stdlib.h>
 
 #include "cpu/plan.h"
 
-enum { ALIGNMENT = 64 };
+enum { ALIGNMENT = 64, CACHED_BYTES = 16 << 20 };
+enum { MOST_COMPARED = 1024 }; // Placing the largest first compares each buffer with each.
 
 static size_t aligned_end(const tn_buffer *buffer) {
     return (buffer->offset + buffer->bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
@@ -42,6 +44,44 @@ static size_t place(tn_buffer *buffer, tn_buffer **live, size_t count) {
     return kept + 1;
 }
 
+static int by_falling_size(const void *a, const void *b) {
+    const tn_buffer *x = *(tn_buffer *const *)a, *y = *(tn_buffer *const *)b;
+    return x->bytes != y->bytes ? (x->bytes > y->bytes ? -1 : 1) : by_first_step(a, b);
+}
+
+// Puts `buffer` in the lowest gap among those of `placed` that it meets. They are ordered by
+// offset.
+static void place_lowest(tn_buffer *buffer, tn_buffer **placed, size_t count) {
+    buffer->offset = 0;
+    for (size_t i = 0; i < count && placed[i]->offset < buffer->offset + buffer->bytes; i++)
+        if (placed[i]->first_step <= buffer->last_step &&
+            buffer->first_step <= placed[i]->last_step && aligned_end(placed[i]) > buffer->offset)
+            buffer->offset = aligned_end(placed[i]);
+    for (; count > 0 && placed[count - 1]->offset > buffer->offset; count--)
+        placed[count] = placed[count - 1];
+    placed[count] = buffer;
+}
+
+// Tries that on copies, and takes their offsets if it is better.
+static tenon_status try_largest_first(tn_plan *plan, tn_buffer **buffers, size_t count,
+                                      tn_arena *scratch) {
+    tn_buffer *copies = tn_arena_new(scratch, tn_buffer, count), **placed = buffers + count;
+    TN_TRY_ALLOC(copies);
+    qsort(buffers, count, sizeof(tn_buffer *), by_falling_size);
+    size_t bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        copies[i] = *buffers[i];
+        place_lowest(&copies[i], placed, i);
+        bytes = aligned_end(&copies[i]) > bytes ? aligned_end(&copies[i]) : bytes;
+        if (bytes >= plan->working_bytes)
+            return TENON_OK;
+    }
+    for (size_t i = 0; i < count; i++)
+        buffers[i]->offset = copies[i].offset;
+    plan->working_bytes = bytes;
+    return TENON_OK;
+}
+
 tenon_status tn_plan_pack_buffers(tn_plan *plan, tn_arena *scratch) {
     tn_buffer **waiting = tn_arena_new(scratch, tn_buffer *, 2 * plan->buffers.count);
     TN_TRY_ALLOC(waiting);
@@ -61,5 +101,7 @@ tenon_status tn_plan_pack_buffers(tn_plan *plan, tn_arena *scratch) {
         if (aligned_end(waiting[i]) > plan->working_bytes)
             plan->working_bytes = aligned_end(waiting[i]);
     }
-    return TENON_OK;
+    return plan->working_bytes > CACHED_BYTES && count <= MOST_COMPARED
+               ? try_largest_first(plan, waiting, count, scratch)
+               : TENON_OK;
 }

@@ -75,6 +75,8 @@ tenon_status tn_plan_find(tn_plan_request *request, tn_plan **plan) {
 void tn_plan_release(tn_plan *plan) {
     if (!plan || --plan->references > 0)
         return;
+    for (tn_plan *part = plan->parts; part; part = part->parts)
+        tn_arena_free(&part->arena);
     tn_arena_free(&plan->arena);
     tn_free(plan);
 }

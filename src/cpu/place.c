@@ -136,11 +136,12 @@ static tenon_status choose_home(tn_planner *p, tn_fact *fact, const tn_layout *l
     const tenon_tensor *header = &fact->header;
     tn_order row_major = tn_order_row_major(header->shape.rank);
     tn_view view = tn_view_dense(0, header->dtype, &header->shape, &row_major);
-    if (p->engine->values[fact->value->id].escapes && tn_view_fits(&view, layout)) {
+    if (!p->in_strip && p->engine->values[fact->value->id].escapes && tn_view_fits(&view, layout)) {
         TN_TRY(add_output(p, fact, &view));
         return add_home(p, fact, &view);
     }
-    const tn_use *use = depth < MAX_NESTED_CONCATS ? use_by_concat(p, fact->value) : NULL;
+    const tn_use *use =
+        !p->in_strip && depth < MAX_NESTED_CONCATS ? use_by_concat(p, fact->value) : NULL;
     if (use)
         TN_TRY(part_of_concat(p, use, layout, depth, &view));
     if (!use || !tn_view_fits(&view, layout))

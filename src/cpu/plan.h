@@ -11,6 +11,7 @@ typedef enum tn_buffer_kind {
     TN_BUFFER_INPUT,    // The tensor of a value that comes into the stage.
     TN_BUFFER_OUTPUT,   // The tensor of a value that escapes it.
     TN_BUFFER_WORKING,  // A part of the frame's working memory, for some of the steps.
+    TN_BUFFER_WINDOW,   // In the plan of a strip: a part of a buffer of the plan around it.
 } tn_buffer_kind;
 
 typedef struct tn_buffer {
@@ -19,7 +20,7 @@ typedef struct tn_buffer {
     const tenon_value *value;                    // Input and output.
     const tenon_tensor *header;                  // Output.
     size_t bytes, offset, first_step, last_step; // Working. Steps count from 1; 0 is none.
-    size_t counted_in;                           // The last step whose `bytes` took it in.
+    int window;                                  // Window.
 } tn_buffer;
 
 // A place in a buffer. All zeros is NULL.
@@ -66,6 +67,7 @@ struct tn_plan {
     TN_ARRAY(tn_step *) steps;
     TN_ARRAY(tn_buffer) buffers; // The first is the one that NULL refers to.
     size_t working_bytes, scratch_bytes;
+    struct tn_plan *parts; // The plans of its strips, as a list, in its own arena.
 };
 
 // What planning borrows from the run that needs the plan.

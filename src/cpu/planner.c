@@ -1,5 +1,6 @@
 // Planning a stage: first every shape, so that a node can look ahead, and then the steps.
 #include "cpu/steps/steps.h"
+#include "cpu/strips.h"
 
 static tenon_status add_fact(tn_planner *p, const tenon_value *value, const tenon_tensor *like,
                              const void *data) {
@@ -44,7 +45,11 @@ tenon_status tn_plan_headers(tn_planner *p, const tenon_node *node, const tenon_
 }
 
 const tenon_node *tn_plan_sole_reader(const tn_planner *p, const tenon_value *value) {
-    return p->engine->values[value->id].escapes ? NULL : tn_value_sole_reader(value);
+    const tenon_node *reader =
+        p->engine->values[value->id].escapes ? NULL : tn_value_sole_reader(value);
+    if (!reader || !p->in_strip)
+        return reader;
+    return tn_output(reader, 0) && tn_fact_of(p, tn_output(reader, 0))->in_strip ? reader : NULL;
 }
 
 // What is known anyway is computed once, while planning, unless that would make planning slow.
@@ -104,23 +109,31 @@ static tn_node_planner *choose_planner(const tn_planner *p) {
                                                              : tn_plan_reference;
 }
 
-static bool is_pending(const tn_planner *p) {
-    for (size_t i = 0; i < p->node->outputs.count; i++)
-        if (tn_output(p->node, i))
-            return !tn_fact_of(p, tn_output(p->node, i))->ready &&
-                   !tn_fact_of(p, tn_output(p->node, i))->fused;
+bool tn_plan_is_pending(const tn_planner *p, const tenon_node *node) {
+    for (size_t i = 0; i < node->outputs.count; i++)
+        if (tn_output(node, i))
+            return !tn_fact_of(p, tn_output(node, i))->ready &&
+                   !tn_fact_of(p, tn_output(node, i))->fused;
     return false;
 }
 
-static tenon_status add_steps(tn_planner *p) {
+tenon_status tn_plan_node(tn_planner *p) {
     const tenon_node *node = p->node;
-    size_t before = p->plan->steps.count;
     p->output = tn_output(node, 0) ? &tn_fact_of(p, tn_output(node, 0))->header : NULL;
-    if (is_pending(p))
+    if (p->output && !p->in_strip && tn_plan_is_pending(p, node))
+        TN_TRY(tn_within_node(tn_plan_strips(p), node));
+    size_t before = p->plan->steps.count;
+    if (tn_plan_is_pending(p, node))
         TN_TRY(tn_within_node(choose_planner(p)(p), node));
     if (p->output && p->plan->steps.count > before)
         p->plan->steps.items[p->plan->steps.count - 1]->flops =
             tn_op_flops(node, p->inputs, p->output);
+    return TENON_OK;
+}
+
+static tenon_status add_steps(tn_planner *p) {
+    const tenon_node *node = p->node;
+    TN_TRY(tn_plan_node(p));
     for (size_t i = 0; i < node->outputs.count; i++)
         if (tn_output(node, i) && p->engine->values[tn_output(node, i)->id].escapes)
             TN_TRY(tn_plan_deliver(p, tn_output(node, i)));
@@ -135,6 +148,29 @@ static tenon_status for_each_node(tn_planner *p, tn_node_planner *visit) {
     return TENON_OK;
 }
 
+// ---- The bytes that a step reads and writes, for profiles
+
+static void count_traffic(tn_planner *p, const tn_view *view) {
+    tn_traffic *t = &p->traffic;
+    tn_view distinct = tn_view_without_repeats(view);
+    bool counted = !view->buffer;
+    for (int i = 0; i < t->count; i++)
+        counted |= t->views[i].buffer == view->buffer && t->views[i].offset == view->offset;
+    if (counted)
+        return;
+    t->bytes += (double)tn_view_count(&distinct) * (double)tenon_dtype_size(view->dtype);
+    if (t->count < (int)TN_COUNT_OF(t->views))
+        t->views[t->count++] = (tn_counted){view->buffer, view->offset};
+}
+
+static void settle_traffic(tn_planner *p) {
+    if (p->traffic.step)
+        p->traffic.step->bytes = p->traffic.bytes;
+    p->traffic = (tn_traffic){0};
+}
+
+// ---- Stages and steps
+
 static tenon_status plan_stage(tn_planner *p, tenon_tensor *const *slots) {
     TN_TRY(tn_array_push(&p->plan->arena, &p->plan->buffers, (tn_buffer){0}));
     for (size_t i = 0; i < p->stage->inputs.count; i++) {
@@ -143,12 +179,14 @@ static tenon_status plan_stage(tn_planner *p, tenon_tensor *const *slots) {
     }
     TN_TRY(for_each_node(p, find_shapes));
     TN_TRY(for_each_node(p, add_steps));
+    settle_traffic(p);
     return tn_plan_pack_buffers(p->plan, &p->scratch);
 }
 
 tenon_status tn_plan_make(const tn_plan_request *request, tn_plan *plan) {
-    tn_planner p = {request->engine, request->stage, request->team,
-                    request->cancel, plan,           .facts = request->facts};
+    tn_planner p = {request->engine,        request->stage, request->team,
+                    request->cancel,        plan,           .threads = request->engine->threads,
+                    .facts = request->facts};
     tenon_status status = plan_stage(&p, request->slots);
     for (const tn_fact *fact = p.newest_fact; fact; fact = fact->older)
         p.facts[fact->value->id] = NULL;
@@ -162,8 +200,10 @@ void *tn_plan_step(tn_planner *p, size_t size, const char *kernel, tn_task *task
     if (!step || tn_array_push(&p->plan->arena, &p->plan->steps, step) != TENON_OK)
         return NULL;
     *step = (tn_step){.task = task, .task_count = task_count, .kernel = kernel, .node = p->node};
-    if (kernel || !p->reported_step)
-        p->reported_step = p->plan->steps.count;
+    if (kernel) {
+        settle_traffic(p);
+        p->traffic.step = step;
+    }
     if (p->output)
         step->shape = p->output->shape;
     return step;
@@ -174,12 +214,7 @@ tn_ref tn_plan_ref(tn_planner *p, const tn_view *view) {
     buffer->last_step = p->plan->steps.count;
     if (!buffer->first_step)
         buffer->first_step = buffer->last_step;
-    if (view->buffer && buffer->counted_in != p->reported_step) {
-        tn_view distinct = tn_view_without_repeats(view);
-        p->plan->steps.items[p->reported_step - 1]->bytes +=
-            (double)tn_view_count(&distinct) * (double)tenon_dtype_size(view->dtype);
-    }
-    buffer->counted_in = p->reported_step;
+    count_traffic(p, view);
     return (tn_ref){view->buffer, view->offset * (int64_t)tenon_dtype_size(view->dtype)};
 }
 
@@ -192,7 +227,7 @@ int64_t tn_plan_grain(const tn_planner *p, int64_t count, int64_t cost) {
     // A smaller task is not worth handing to another core, and a larger one leaves the first-level
     // cache before its second pass.
     enum { LEAST_ELEMENTS = 2048, MOST_ELEMENTS = 8192 };
-    int64_t even = tn_ceil_div(count, 4 * (int64_t)p->engine->threads);
+    int64_t even = tn_ceil_div(count, 4 * (int64_t)p->threads);
     cost = tn_max(cost, 1);
     return tn_clamp(even, tn_ceil_div(LEAST_ELEMENTS, cost), tn_ceil_div(MOST_ELEMENTS, cost));
 }

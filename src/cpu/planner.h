@@ -20,10 +20,24 @@ typedef struct tn_fact {
     tn_home *home;
     bool ready;          // The steps so far have computed it.
     bool fused;          // A step computes what follows from it without storing it.
+    bool in_strip;       // It stands for a strip of the value: see strips.h.
     const tn_view *busy; // For an image with a background, a byte a pixel: see steps/sparse.c.
     const tenon_value *value;
     struct tn_fact *older;
 } tn_fact;
+
+typedef struct tn_counted {
+    size_t buffer;
+    int64_t offset;
+} tn_counted;
+
+// What the newest step, with its further phases, has referred to so far.
+typedef struct tn_traffic {
+    tn_step *step;
+    double bytes;
+    int count;
+    tn_counted views[16];
+} tn_traffic;
 
 struct tn_planner {
     tn_engine *engine;
@@ -31,9 +45,11 @@ struct tn_planner {
     tn_team *team;
     const tenon_cancel *cancel;
     tn_plan *plan;
+    int threads;
+    bool in_strip;    // Nodes outside the strip's region are then out of sight.
     tn_arena scratch; // Lasts until the plan is made.
     tn_fact **facts, *newest_fact;
-    size_t reported_step; // The newest that is not a further phase. They count from 1.
+    tn_traffic traffic;
     // The node being planned, and the headers of its inputs (NULL where omitted) and first output.
     const tenon_node *node;
     const tenon_tensor **inputs, *output;
@@ -55,6 +71,12 @@ tenon_status tn_plan_headers(tn_planner *planner, const tenon_node *node,
 
 // The node of this stage that is a value's only reader, or NULL.
 const tenon_node *tn_plan_sole_reader(const tn_planner *planner, const tenon_value *value);
+
+// Whether no step computes the node yet, and its results are not known.
+bool tn_plan_is_pending(const tn_planner *planner, const tenon_node *node);
+
+// Adds the steps of the current node, if it is pending.
+tenon_status tn_plan_node(tn_planner *planner);
 
 // ---- Places (place.c)
 

@@ -12,6 +12,7 @@ typedef struct tn_context {
     TN_ARRAY(char *) buffers;
     char *memory;
     size_t memory_bytes;
+    tn_spares spares; // What dynamic operators and reference kernels allocate, likewise.
 } tn_context;
 
 static void put(tn_context *c, const tenon_value *value, tenon_tensor *tensor) {
@@ -47,7 +48,6 @@ static tenon_status reserve_memory(tn_context *c, const tn_plan *plan) {
 }
 
 static tenon_status bind_buffers(tn_context *c, const tn_plan *plan) {
-    TN_TRY(reserve_memory(c, plan));
     TN_TRY(tn_array_reserve(NULL, &c->buffers, plan->buffers.count));
     for (size_t i = 0; i < plan->buffers.count; i++) {
         const tn_buffer *buffer = &plan->buffers.items[i];
@@ -104,10 +104,15 @@ static tenon_status run_plan(tn_context *c, const tn_plan *plan) {
 }
 
 static tenon_status run_planned(tn_context *c, tn_stage *stage) {
-    tn_plan *plan;
+    tn_plan *plan = NULL;
     c->request.stage = stage;
-    TN_TRY(tn_plan_find(&c->request, &plan));
-    tenon_status status = run_plan(c, plan);
+    tn_use_spares(NULL); // A plan and its memory are not made again.
+    tenon_status status = tn_plan_find(&c->request, &plan);
+    if (status == TENON_OK)
+        status = reserve_memory(c, plan);
+    tn_use_spares(&c->spares);
+    if (status == TENON_OK)
+        status = run_plan(c, plan);
     tn_plan_release(plan);
     return status;
 }
@@ -223,6 +228,7 @@ static tenon_status run_main(tn_context *c, const tenon_graph *graph,
 static void free_context(const tn_engine *engine, tn_context *c) {
     for (size_t i = 0; c->slots && i < engine->model->values.count; i++)
         tenon_tensor_free(c->slots[i]);
+    tn_trim_spares(&c->spares);
     tn_free(c->slots);
     tn_free(c->request.facts);
     tn_free(c->request.key.items);
@@ -267,7 +273,10 @@ tenon_status tn_engine_run(tn_engine *engine, const tenon_tensor *const *inputs,
     c->options = options;
     c->request.cancel = c->runner.cancel = options->cancel;
     c->request.team = tn_team_borrow(engine->threads, engine->cpus);
+    tn_spares *outer = tn_use_spares(&c->spares);
     tenon_status status = run_main(c, engine->model->graph, inputs, outputs);
+    tn_use_spares(outer);
+    tn_trim_spares(&c->spares);
     tn_team_return(c->request.team);
     pthread_mutex_lock(&engine->lock);
     c->next_idle = engine->idle_contexts;

@@ -127,6 +127,8 @@ static tenon_status find_or_pack(tn_planner *p, const tenon_value *weights,
             (const char *)weights->constant->data + packing->offset * sizeof(float);
         tn_team_run(p->team, pack_task_count(&p->engine->kernels, packing), pack_task(packing),
                     &(pack_job){&p->engine->kernels, *packing, source, entry->data});
+        tn_blob_page_out(weights->constant->blob, weights->constant->data,
+                         weights->constant->bytes);
     }
     *data = entry->data;
     return TENON_OK;

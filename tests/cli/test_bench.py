@@ -88,23 +88,17 @@ def pointwise(g):
     return g.Conv(g.input(1, 32, 5, 5), g.weights(64, 32, 1, 1), g.normal(64))
 
 
-def miscounted(*case):
-    return pytest.param(*case, marks=pytest.mark.xfail(reason="too few bytes", strict=True))
-
-
 @pytest.mark.parametrize(
     ("build", "kernel", "floats"),
     [
         (lambda g: g.Relu(g.input(10, 30)), "map", 300 + 300),
         (lambda g: g.Add(g.input(10, 1), g.input(1, 30)), "map", 10 + 30 + 300),
         (lambda g: g.Mul(*[g.input(10, 30)] * 2), "map", 300 + 300),
-        miscounted(halves_added, "map", 100 + 100 + 100),
+        (halves_added, "map", 100 + 100 + 100),
         (lambda g: g.Concat(g.input(1, 50), g.input(1, 70), axis=1), "copy", 120 + 120),
-        miscounted(lambda g: g.Softmax(g.input(10, 30)), "softmax", 300 + 300),
+        (lambda g: g.Softmax(g.input(10, 30)), "softmax", 300 + 300),
         (lambda g: g.MatMul(g.input(5, 32), g.normal(32, 64)), "matrix", 160 + 2048 + 320),
-        miscounted(
-            lambda g: g.Gather(g.input(1000, 8), np.array([3, 5])), "gather", 16 + 2 * 2 + 16
-        ),
+        (lambda g: g.Gather(g.input(1000, 8), np.array([3, 5])), "gather", 16 + 2 * 2 + 16),
         (pointwise, "pointwise", 800 + 2048 + 64 + 1600),
     ],
 )

@@ -75,3 +75,14 @@ def test_a_wide_pool(window):
     x = g.input(data=-1 - g.normal(2, 19, 20, 17) ** 2)
     pads = [side // 2 for side in window] * 2
     g.check(*(g.MaxPool(x, kernel_shape=window, pads=pads, strides=[s, 1]) for s in (1, 3)))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_transposed_convolution_of_few_channels(seed):
+    g = Graph(seed)
+    window, channels = g.ints(1, 4, 2), g.one_of([1, 2, 7])
+    x = g.input(g.one_of([1, 2]), 16, *g.ints(1, 9, 2))
+    bias = g.one_of([None, g.normal(channels)])
+    y = g.ConvTranspose(x, g.weights(16, channels, *window), bias, strides=window)
+    y = g.one_of([g.Sigmoid, g.Identity])(y)
+    g.check(g.Concat(y, g.input(*g.shape(y)), axis=1) if seed % 3 == 0 else y)

@@ -11,8 +11,8 @@ from tenon import _tensor
 from tenon._library import check, default_options, ffi, lib, to_str
 
 
-def repeat(model, inputs):
-    """The allocations of two runs after the first, and the kernels of the steps."""
+def repeat(model, inputs, warm_ups=1):
+    """The allocations of two runs after the warm-ups, and the kernels of the steps."""
     session = tenon.Session(model, threads=2)
     feeds, outputs = _tensor.feeds(inputs), ffi.new("tenon_tensor *[]", len(session.outputs))
     kernels, counts, held = set(), [], []
@@ -23,14 +23,14 @@ def repeat(model, inputs):
 
     watched = default_options("tenon_run_options")
     watched.on_step = on_step
-    for options in watched, ffi.NULL, ffi.NULL:
+    for options in [watched] * warm_ups + [ffi.NULL] * 2:
         check(lib.tenon_session_run(session._session, feeds, len(feeds), outputs, options))
         counts.append(lib.tenon_memory_allocation_count())
         held.append(lib.tenon_memory_in_use())
     for output in outputs:
         lib.tenon_tensor_free(output)
-    assert held[-1] <= held[0]
-    return counts[-1] - counts[0], kernels
+    assert held[-1] <= held[-3]
+    return counts[-1] - counts[-3], kernels
 
 
 def image(g, channels=16, side=12):
@@ -138,32 +138,19 @@ GRAPHS = {
 }
 
 
-# These still allocate, and keep none of it. One that stops doing so must leave the list.
-ALLOCATING = {
-    *("TopK", "LRN", "ReduceProd"),  # Their reference kernels take scratch memory.
-    *("NonZero", "NonMaxSuppression", "If", "LSTM"),  # Dynamic operators make their outputs anew.
-    *("ppocr_v2_rec_en", "yolov9n_wholebody25_nms"),  # With an LSTM, and with NMS.
-}
-
-
-def check_allocations(name, count):
-    if name in ALLOCATING:
-        assert count > 0
-        pytest.xfail(f"{count} allocations in two runs")
-    assert count == 0
-
-
 @pytest.mark.parametrize("name", GRAPHS)
 def test_each_kind_of_step(name):
     g, (wanted, build) = Graph(), GRAPHS[name]
     count, kernels = repeat(g.model(build(g)).SerializeToString(), g.feeds)
     assert any(kernel.startswith(wanted) for kernel in kernels), kernels
-    check_allocations(name, count)
+    assert count == 0
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_trained_models(corpus, name):
     model, path = MODELS[name], model_file(corpus, name)
     names = [value.name for value in declared_inputs(path)]
-    count, _ = repeat(path, dict(zip(names, model.feed(corpus, model.size), strict=True)))
-    check_allocations(name, count)
+    feeds = dict(zip(names, model.feed(corpus, model.size), strict=True))
+    # In the first run, a tensor that lasts may take a spare block that a loop before it needs again.
+    count, _ = repeat(path, feeds, warm_ups=2)
+    assert count == 0

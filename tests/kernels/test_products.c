@@ -168,6 +168,10 @@ static void window_rows(trial *t) {
     row.pad = pick(t, 0, row.kernel);
     row.output_width = pick(t, 1, 26);
     row.input_width = tn_max(1, row.output_width * row.stride + pick(t, -3, 3));
+    if (pick(t, 0, 2) == 0) { // As most layers are padded.
+        row.pad = row.kernel / 2;
+        row.input_width = row.output_width * row.stride;
+    }
     row.channels = pick_around(t, t->kernels->lanes, 2);
     matrix input = random_matrix(t, 3 * row.input_width, row.channels);
     matrix output = random_matrix(t, row.output_width, row.channels);
@@ -191,7 +195,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         KERNEL_TEST(matrix_product, 1500),
         KERNEL_TEST(winograd_transforms, 120),
-        KERNEL_TEST(window_rows, 1000),
+        KERNEL_TEST(window_rows, 2000),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -137,6 +137,8 @@ static tenon_status plan_copying(tn_planner *p, tn_view views[OPERANDS], const t
     gather_step *s = tn_plan_step(p, sizeof *s, NULL, run_gather, 0);
     TN_TRY_ALLOC(s);
     s->walk = tn_walk_over(views, OPERANDS);
+    // As much of the data is read as is written, whatever its own size.
+    memcpy(views[DATA].strides, views[OUTPUT].strides, sizeof views->strides);
     for (int i = 0; i < OPERANDS; i++)
         s->refs[i] = tn_plan_ref(p, &views[i]);
     s->size = (int64_t)tenon_dtype_size(data->dtype);

@@ -134,12 +134,44 @@ static tenon_status add_batch_step(tn_planner *p, const tn_view views[3]) {
     s->columns = (tn_extent){views[B].shape.dims[row_axis + 1], views[B].strides[row_axis + 1]};
     s->panels = tn_ceil_div(s->columns.length, p->engine->kernels.panel);
     int64_t panels = tn_walk_blocks(&s->batch) * s->panels;
-    int64_t parts = tn_ceil_div(2 * (int64_t)p->engine->threads, panels);
+    int64_t parts = tn_ceil_div(2 * (int64_t)p->threads, panels);
     s->block_rows = tn_round_up(tn_ceil_div(s->rows, parts), 4 * (int64_t)TN_TILE_ROWS);
     s->row_parts = tn_ceil_div(s->rows, s->block_rows);
     s->step.task_count = panels * s->row_parts;
     tn_plan_need_scratch(p, s->depth.length * p->engine->kernels.panel * sizeof(float));
     return TENON_OK;
+}
+
+// Rows that each hold a part for every one of a stack of constant matrices, as KPConv's do for its
+// kernel points, make a grouped product. Its weights are then packed only once.
+static bool is_grouped(const tn_planner *p, const tn_view *a) {
+    const tn_shape *b = &p->inputs[1]->shape;
+    return tn_constant_input(p->node, 1) && b->rank == 3 && a->shape.rank == 3 &&
+           a->shape.dims[0] == b->dims[0] && b->dims[0] > 1 && a->shape.dims[1] > 1 &&
+           a->strides[0] == b->dims[1] && a->strides[2] == 1 &&
+           a->strides[1] == b->dims[0] * b->dims[1];
+}
+
+static tenon_status plan_groups(tn_planner *p, tn_view a) {
+    const int64_t *b = p->inputs[1]->shape.dims;
+    int64_t rows = a.shape.dims[1];
+    tn_packing packing = {.groups = {b[0], b[1] * b[2]},
+                          .taps = {{1}, {1}, {1}},
+                          .depth = {b[1], b[2]},
+                          .columns = {b[2], 1}};
+    tn_fusion fusion = {0};
+    tn_view packed;
+    TN_TRY(tn_plan_packed(p, tn_input(p->node, 1), &packing, &packed));
+    TN_TRY(tn_plan_write(p, tn_output(p->node, 0), (tn_layout){{3, {1, 0, 2}}, TN_FIT_DENSE},
+                         &fusion.output));
+    tn_view *both[] = {&a, &fusion.output};
+    for (int i = 0; i < 2; i++) {
+        *both[i] = tn_view_transpose(both[i], (int[]){1, 0, 2});
+        tn_view_reshape(both[i], &(tn_shape){2, {rows, b[0] * b[1 + i]}}, both[i]);
+    }
+    tn_product_shape shape = {
+        {tn_plain_axis(1), tn_plain_axis(1), tn_plain_axis(1)}, rows, b[0], b[1], b[2]};
+    return tn_plan_product(p, "matrix", &shape, &a, &packed, &fusion, 1);
 }
 
 tenon_status tn_plan_matmul(tn_planner *p) {
@@ -148,6 +180,8 @@ tenon_status tn_plan_matmul(tn_planner *p) {
     TN_TRY(tn_plan_read(p, tn_input(p->node, 0), &views[A]));
     if (p->inputs[1]->shape.rank == 2)
         return plan_rows(p, views[A], false, &(tn_fusion){.result = c}, true);
+    if (is_grouped(p, &views[A]))
+        return plan_groups(p, views[A]);
     int last = views[A].shape.rank - 1;
     if (views[A].shape.dims[last] > 1 && views[A].strides[last] != 1)
         TN_TRY(tn_plan_read_as(p, tn_input(p->node, 0), tn_row_major(last + 1), &views[A]));

@@ -67,6 +67,12 @@ typedef struct stretch {
     int64_t row, count;   // In the task's block.
 } stretch;
 
+static void point_evenly(const float *first, int64_t step, const float **entries) {
+#pragma GCC unroll 8
+    for (int i = 0; i < TN_TILE_ROWS; i++)
+        entries[i] = first + i * step;
+}
+
 // For one tap: `line` is the input's row under it, or NULL, and `x` its place for the first row.
 static void point_along(const product_step *s, const float *line, int64_t x, stretch rows,
                         const float **entry) {
@@ -76,9 +82,16 @@ static void point_along(const product_step *s, const float *line, int64_t x, str
     int64_t stride = s->input_stride, next_tile = s->taps * TN_TILE_ROWS;
     int64_t in_tile = rows.row % TN_TILE_ROWS;
     entry += rows.row / TN_TILE_ROWS * next_tile;
-    for (int64_t i = 0; i < rows.count; i++, x += w.stride) {
-        entry[in_tile] = (uint64_t)x < width ? line + x * stride : zeros;
-        if (++in_tile == TN_TILE_ROWS) {
+    for (int64_t i = 0, done; i < rows.count; i += done, x += done * w.stride) {
+        bool whole = in_tile == 0 && i + TN_TILE_ROWS <= rows.count && (uint64_t)x < width &&
+                     (uint64_t)(x + (TN_TILE_ROWS - 1) * w.stride) < width;
+        if (whole)
+            point_evenly(line + x * stride, w.stride * stride, entry);
+        else
+            entry[in_tile] = (uint64_t)x < width ? line + x * stride : zeros;
+        done = whole ? TN_TILE_ROWS : 1;
+        in_tile += done;
+        if (in_tile == TN_TILE_ROWS) {
             in_tile = 0;
             entry += next_tile;
         }
@@ -256,7 +269,7 @@ tenon_status tn_plan_product(tn_planner *p, const char *kernel, const tn_product
     s->panels = shape->groups * tn_ceil_div(shape->columns, p->engine->kernels.panel);
     if (s->gathers)
         TN_TRY_ALLOC(s->zeros = tn_arena_new(&p->plan->arena, float, shape->groups * shape->depth));
-    split(s, p->engine->threads);
+    split(s, p->threads);
     tn_plan_need_scratch(p, s->block_rows * (sizeof(int64_t) + s->taps * sizeof(float *)));
     return TENON_OK;
 }

@@ -272,8 +272,8 @@ static tenon_status plan_blocks(tn_planner *p, winograd_step *s, const operands 
     int64_t fitting = BLOCK_FLOATS / (plane_count(s) * channels);
     int64_t least = LEAST_BLOCK_TILES * (tn_view_count(&views->packed) > HEAVY_WEIGHTS ? 2 : 1);
     int64_t blocks = tn_ceil_div(s->tiles, tn_clamp(fitting, least, MOST_BLOCK_TILES));
-    s->tiles_per_task = tn_ceil_div(s->tiles, tn_round_up(blocks, p->engine->threads));
-    if (blocks >= 4 * (int64_t)p->engine->threads) // Then whole tiles matter more than even shares.
+    s->tiles_per_task = tn_ceil_div(s->tiles, tn_round_up(blocks, p->threads));
+    if (blocks >= 4 * (int64_t)p->threads) // Then whole tiles matter more than even shares.
         s->tiles_per_task = tn_round_up(s->tiles_per_task, TN_TILE_ROWS);
     tn_plan_need_scratch(p, sizeof(float) * (plane_count(s) + 1) *
                                 planes_for(s->tiles_per_task, channels, NULL).plane_stride);
@@ -300,7 +300,7 @@ tenon_status tn_plan_winograd(tn_planner *p, tn_convolution *conv, int points) {
     tn_packing packing = tn_conv_packing(conv);
     packing.winograd_points = points;
     TN_TRY(tn_plan_packed(p, tn_input(p->node, 1), &packing, &views.packed));
-    bool few_tiles = s.tiles < LEAST_BLOCK_TILES * (int64_t)p->engine->threads;
+    bool few_tiles = s.tiles < LEAST_BLOCK_TILES * (int64_t)p->threads;
     bool large_weights = tn_view_count(&views.packed) > BLOCK_FLOATS;
     bool in_phases = few_tiles && large_weights, sparse = !in_phases && tn_has_background(p, conv);
     const char *kernel = tn_arena_format(&p->plan->arena, "%swinograd %dx%d",

@@ -8,7 +8,7 @@ TN_INLINE vec with_sign_of(vec magnitude, vec sign) {
 TN_INLINE vec erfc_of_magnitude(vec x) {
     vec t = 1 / (x * 0.3275911f + 1);
     vec series = (t * 1.061405429f - 1.453152027f) * t + 1.421413741f;
-    return ((series * t - 0.284496736f) * t + 0.254829592f) * t * vec_exp(-x * x);
+    return ((series * t - 0.284496736f) * t + 0.254829592f) * t * vec_quick_exp(x * x, -1);
 }
 
 // Near zero, erf and tanh would lose their digits to cancellation, so Taylor's series take over.
@@ -23,7 +23,7 @@ TN_INLINE vec vec_tanh(vec x) {
     vec s = x * x, size = vec_abs(x);
     vec series = ((s * (62.0f / 2835) - 17.0f / 315) * s + 2.0f / 15) * s - 1.0f / 3;
     return vec_select(size < 0.25f, (series * s + 1) * x,
-                      with_sign_of(1 - 2 / (vec_exp(size + size) + 1), x));
+                      with_sign_of(1 - 2 / (vec_quick_exp(size, 2) + 1), x));
 }
 
 TN_INLINE vec vec_gelu(vec x) {
@@ -80,11 +80,11 @@ TN_INLINE vec apply(tn_activation_kind kind, vec x, float alpha, float beta) {
     case TN_AFFINE: return x * alpha + beta;
     case TN_HARD_SIGMOID: return vec_clamp(x * alpha + beta, 0, 1);
     case TN_HARD_SWISH: return x * vec_clamp(x * (1.0f / 6) + 0.5f, 0, 1);
-    case TN_SIGMOID: return 1 / (vec_exp(-x) + 1);
-    case TN_SWISH: return x / (vec_exp(x * -alpha) + 1);
+    case TN_SIGMOID: return 1 / (vec_quick_exp(x, -1) + 1);
+    case TN_SWISH: return x / (vec_quick_exp(x, -alpha) + 1);
     case TN_GELU: return vec_gelu(x);
     case TN_GELU_TANH: // (1 + tanh(u)) / 2 is sigmoid(2u).
-        return x / (vec_exp((x * x * 0.044715f + 1) * x * (float)(-M_2_SQRTPI * M_SQRT2)) + 1);
+        return x / (vec_quick_exp((x * x * 0.044715f + 1) * x, (float)(-M_2_SQRTPI * M_SQRT2)) + 1);
     case TN_TANH: return vec_tanh(x);
     case TN_ERF: return vec_erf(x);
     case TN_SOFTPLUS: return vec_softplus(x);
@@ -104,6 +104,10 @@ TN_INLINE vec apply(tn_activation_kind kind, vec x, float alpha, float beta) {
     }
 }
 
+TN_INLINE bool is_common_and_long(tn_activation_kind kind) {
+    return kind == TN_SIGMOID || kind == TN_SWISH || kind == TN_GELU;
+}
+
 TN_INLINE void apply_to_rows(tn_activation_kind kind, tn_rows rows, float alpha, float beta) {
     if (rows.input_stride == rows.length && rows.output_stride == rows.length) {
         rows.length *= rows.count;
@@ -112,7 +116,15 @@ TN_INLINE void apply_to_rows(tn_activation_kind kind, tn_rows rows, float alpha,
     for (int64_t row = 0; row < rows.count; row++) {
         const float *from = rows.input + row * rows.input_stride;
         float *to = rows.output + row * rows.output_stride;
-        for (int64_t i = 0, left = rows.length; left > 0; i += LANES, left -= LANES)
+        int64_t i = 0;
+        // Two at a time, since these are long chains of instructions that wait for one another.
+        for (; is_common_and_long(kind) && i + 2 * LANES <= rows.length; i += 2 * LANES) {
+            vec first = apply(kind, vec_load(from + i), alpha, beta);
+            vec second = apply(kind, vec_load(from + i + LANES), alpha, beta);
+            vec_store(to + i, first);
+            vec_store(to + i + LANES, second);
+        }
+        for (int64_t left = rows.length - i; left > 0; i += LANES, left -= LANES)
             vec_store_some(to + i, apply(kind, vec_load_some(from + i, left), alpha, beta), left);
     }
 }

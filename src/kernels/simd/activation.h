@@ -14,6 +14,17 @@ TN_INLINE vec vec_exp(vec x) {
     return vec_scale_by_power_of_two(series * r + 1, n);
 }
 
+// e^(x * factor) in half the instructions, for where it is added to something near 1. It is good to
+// 2e-7 plus the rounding of that product, is 0 below 2^-126.5, and is infinite above 2^127.5.
+TN_INLINE vec vec_quick_exp(vec x, float factor) {
+    const float shift = 0x1.8p23f + 127; // Adding it leaves the biased exponent in the low bits.
+    vec power = vec_clamp(x * (factor * (float)M_LOG2E), -127, 128), shifted = power + shift;
+    vec r = power - (shifted - shift);
+    vec series = (r * 0.00132647271f + 0.00967151286f) * r + 0.0555073375f;
+    series = ((series * r + 0.240222421f) * r + 0.693146978f) * r + 1;
+    return series * (vec)((uvec)shifted << 23);
+}
+
 // log((1 + s) / (1 - s)) for |s| <= 1/3, by Taylor's series.
 TN_INLINE vec log_of_ratio(vec s) {
     vec t = s * s, series = ((t * (1.0f / 13) + 1.0f / 11) * t + 1.0f / 9) * t + 1.0f / 7;

@@ -69,6 +69,31 @@ static void transpose_words(tn_block block) {
     }
 }
 
+// Lane i of vector `part` of three interleaved planes, from the first two, and then from the third.
+#define PLACE(i) (part * LANES + (i))
+#define FROM_TWO(i) (PLACE(i) / 3 + (PLACE(i) % 3 == 1) * LANES)
+#define FROM_THIRD(i) (PLACE(i) % 3 == 2 ? PLACE(i) / 3 + LANES : (i))
+#define INTERLEAVE(number)                                                                         \
+    do {                                                                                           \
+        enum { part = (number) };                                                                  \
+        vec two = VEC_SHUFFLE(planes[0], planes[1], FROM_TWO);                                     \
+        vec_store(to + part * sizeof(vec), VEC_SHUFFLE(two, planes[2], FROM_THIRD));               \
+    } while (0)
+
+// Three planes to pixels, as every first layer's image goes. There are at least LANES of them.
+static void interleave_words(tn_block block) {
+    for (int64_t next = 0; next < block.rows; next += LANES) {
+        int64_t row = tn_min(next, block.rows - LANES);
+        char *to = element(&block.operands[0], row, 0, 4);
+        vec planes[3];
+        EACH (i, 3)
+            planes[i] = vec_load(element(&block.operands[1], row, i, 4));
+        INTERLEAVE(0);
+        INTERLEAVE(1);
+        INTERLEAVE(2);
+    }
+}
+
 static tn_block with_axes_swapped(const tn_block *block) {
     tn_block swapped = {block->columns, block->rows};
     for (int i = 0; i < 2; i++)
@@ -87,6 +112,9 @@ static void copy_words(const tn_block *block) {
         fill_word_rows(*block);
     else if (to->column_stride == 1 && from->row_stride == 1 && !thin)
         transpose_words(*block);
+    else if (to->column_stride == 1 && from->row_stride == 1 && block->columns == 3 &&
+             to->row_stride == 3 && block->rows >= LANES)
+        interleave_words(*block);
     else // The longer axis goes inside.
         copy_each(block->columns < tn_min(block->rows, 8) ? with_axes_swapped(block) : *block, 4);
 }

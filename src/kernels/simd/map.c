@@ -65,6 +65,35 @@ TN_INLINE void map_row(const tn_block *block, tn_arithmetic arithmetic, int word
     }
 }
 
+// Whole vectors of floats, from operands that all run along the rows.
+TN_INLINE void map_plainly(tn_block block, tn_arithmetic arithmetic) {
+    for (int64_t row = 0; row < block.rows; row++) {
+        float *rows[4];
+        EACH (i, operand_count(arithmetic) + 1)
+            rows[i] = (float *)block.operands[i].data + row * block.operands[i].row_stride;
+        for (int64_t at = 0; at < block.columns; at += LANES) {
+            vec x[3] = {0};
+            EACH (i, operand_count(arithmetic))
+                x[i] = vec_load(rows[i + 1] + at);
+            vec_store(rows[0] + at, compute(arithmetic, x));
+        }
+    }
+}
+
+// The commonest cases, which are often short rows of channels. Returns whether this was one.
+static bool map_common(const tn_block *block, tn_arithmetic arithmetic) {
+    bool plain = block->columns % LANES == 0;
+    for (int i = 1; i <= operand_count(arithmetic); i++)
+        plain &= block->operands[i].column_stride == 1;
+    switch (plain ? arithmetic : TN_TAKE) {
+    case TN_ADD: map_plainly(*block, TN_ADD); return true;
+    case TN_MULTIPLY: map_plainly(*block, TN_MULTIPLY); return true;
+    case TN_MULTIPLY_ADD: map_plainly(*block, TN_MULTIPLY_ADD); return true;
+    case TN_PRELU: map_plainly(*block, TN_PRELU); return true;
+    default: return false;
+    }
+}
+
 #define ARITHMETIC(arithmetic)                                                                     \
     case arithmetic:                                                                               \
         for (int64_t row = 0; row < block.rows; row++)                                             \
@@ -94,7 +123,7 @@ static void map(const tn_block *block, tn_arithmetic arithmetic, const tn_activa
     const tn_strided *result = &block->operands[0], *source = result;
     if (arithmetic == TN_TAKE && block->operands[1].column_stride)
         source = &block->operands[1];
-    else
+    else if (!map_common(block, arithmetic))
         map_block(*block, arithmetic, 1);
     tn_rows rows = {source->data,   result->data,       block->rows,
                     block->columns, source->row_stride, result->row_stride};

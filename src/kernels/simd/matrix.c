@@ -4,13 +4,13 @@
 // from its rows, so only B is packed.
 #include "kernels/simd/activation.h"
 
-enum { STEPS = 2 }; // Of the depth, in one turn of the inner loop.
+enum { STEPS = 4 / PANEL_VECTORS }; // Of the depth, in one turn of the inner loop.
 
 enum { FINISHED_AT_ONCE = 4 * TN_TILE_ROWS };
 
 typedef vec tile_sums[TN_TILE_ROWS][PANEL_VECTORS];
 
-// Where the next cache line of upcoming weights is. One is asked for at each step of the depth.
+// Where the next cache line of upcoming weights is. One is asked for in each turn.
 typedef struct lookahead {
     uintptr_t address, step;
 } lookahead;
@@ -121,7 +121,15 @@ TN_INLINE void store_tile(const tn_product *p, int64_t first, int rows, int vect
     float alpha = epilogue->activation.alpha, beta = epilogue->activation.beta;
     if (epilogue->residual && !epilogue->residual_last)
         add_residual(p, first, rows, vectors, sums);
-    if (epilogue->activation.kind == TN_CLAMP) {
+    if (epilogue->activation.kind == TN_CLAMP && beta == INFINITY) {
+        EACH (r, rows)
+            EACH (v, vectors)
+                sums[r][v] = vec_at_least(sums[r][v], vec_splat(alpha));
+    } else if (epilogue->activation.kind == TN_LEAKY && alpha > 0 && alpha < 1) {
+        EACH (r, rows)
+            EACH (v, vectors)
+                sums[r][v] = vec_at_least(sums[r][v], sums[r][v] * alpha);
+    } else if (epilogue->activation.kind == TN_CLAMP) {
         EACH (r, rows)
             EACH (v, vectors)
                 sums[r][v] = vec_clamp(sums[r][v], alpha, beta);
@@ -152,6 +160,22 @@ static void finish_stored(const tn_product *p, int64_t first, int64_t rows) {
     }
 }
 
+TN_INLINE void fetch_some(tn_fetch_list *list) {
+    for (int64_t lines = list->lines_per_tile; lines > 0 && list->next < list->count;) {
+        tn_stripe *stripe = &list->stripes[list->next];
+        int64_t done = list->done;
+        for (; lines > 0 && done < stripe->length; lines--, done += TN_LINE_FLOATS)
+            __builtin_prefetch(stripe->first + done, 0, 2);
+        list->done = done < stripe->length ? done : 0;
+        if (done < stripe->length)
+            return;
+        if (--stripe->rows)
+            stripe->first += stripe->stride;
+        else
+            list->next++;
+    }
+}
+
 typedef void tile_kernel(const tn_product *p, int64_t first, lookahead *ahead);
 
 // A function for each size of tile. Inlined into one, they would spill each other's pointers.
@@ -175,7 +199,7 @@ EACH_TILE(TILE_KERNEL)
 
 static tile_kernel *const tile_kernels[PANEL_VECTORS * TN_TILE_ROWS] = {EACH_TILE(TILE_NAME)};
 
-// Spreads the upcoming weights over the whole product, at a cache line a step at most.
+// Spreads the upcoming weights over the whole product, at a cache line a turn at most.
 static lookahead plan_lookahead(const tn_product *p) {
     int64_t steps = tn_ceil_div(p->rows, TN_TILE_ROWS) * p->taps * p->depth / STEPS;
     if (!p->upcoming || steps == 0)
@@ -184,35 +208,59 @@ static lookahead plan_lookahead(const tn_product *p) {
     return (lookahead){(uintptr_t)p->upcoming, (uintptr_t)tn_min(tn_ceil_div(bytes, steps), 64)};
 }
 
-static void fetch_some(tn_fetch_list *list) {
-    for (int64_t lines = list->lines_per_tile; lines > 0 && list->next < list->count;) {
-        tn_stripe *stripe = &list->stripes[list->next];
-        int64_t done = list->done;
-        for (; lines > 0 && done < stripe->length; lines--, done += TN_LINE_FLOATS)
-            __builtin_prefetch(stripe->first + done, 0, 2);
-        list->done = done < stripe->length ? done : 0;
-        if (done < stripe->length)
-            return;
-        if (--stripe->rows)
-            stripe->first += stripe->stride;
-        else
-            list->next++;
+// Most tiles are whole, and go to consecutive rows. Knowing that, and keeping the rest of the
+// product in registers from one to the next, saves a third of the time where the depth is small.
+TN_INLINE void whole_tiles(const tn_product *shared, bool gathers, int64_t first, int64_t end,
+                           lookahead *ahead) {
+    tn_product p = *shared;
+    p.columns = (int64_t)PANEL_VECTORS * LANES;
+    p.c_rows = NULL;
+    p.a_table = gathers ? p.a_table : NULL;
+    p.taps = gathers ? p.taps : 1;
+    for (; first < end; first += TN_TILE_ROWS) {
+        tile_sums sums;
+        if (p.fetch)
+            fetch_some(p.fetch);
+        load_tile(&p, first, TN_TILE_ROWS, PANEL_VECTORS, sums);
+        add_products(&p, first, TN_TILE_ROWS, PANEL_VECTORS, sums, ahead);
+        store_tile(&p, first, TN_TILE_ROWS, PANEL_VECTORS, sums);
+    }
+}
+
+__attribute__((noinline)) static void plain_tiles(const tn_product *p, int64_t first, int64_t end,
+                                                  lookahead *ahead) {
+    whole_tiles(p, false, first, end, ahead);
+}
+
+__attribute__((noinline)) static void gathered_tiles(const tn_product *p, int64_t first,
+                                                     int64_t end, lookahead *ahead) {
+    whole_tiles(p, true, first, end, ahead);
+}
+
+static void multiply_rows(const tn_product *p, int64_t first, int64_t end, lookahead *ahead) {
+    tile_kernel *const *by_height = tile_kernels + (p->columns - 1) / LANES * TN_TILE_ROWS;
+    if (p->columns == (int64_t)PANEL_VECTORS * LANES && !p->c_rows) {
+        int64_t whole = end - (end - first) % TN_TILE_ROWS;
+        (p->a_table ? gathered_tiles : plain_tiles)(p, first, whole, ahead);
+        first = whole;
+    }
+    for (; first < end; first += TN_TILE_ROWS) {
+        if (p->fetch)
+            fetch_some(p->fetch);
+        by_height[tn_min(TN_TILE_ROWS, end - first) - 1](p, first, ahead);
     }
 }
 
 static void multiply(const tn_product *p) {
-    tile_kernel *const *by_height = tile_kernels + (p->columns - 1) / LANES * TN_TILE_ROWS;
     lookahead ahead = plan_lookahead(p);
-    for (int64_t first = 0, finished = 0; first < p->rows; first += TN_TILE_ROWS) {
-        int64_t rows = tn_min(TN_TILE_ROWS, p->rows - first), end = first + rows;
-        if (p->fetch)
-            fetch_some(p->fetch);
-        by_height[rows - 1](p, first, &ahead);
-        if (needs_second_pass(&p->epilogue) &&
-            (end - finished >= FINISHED_AT_ONCE || end == p->rows)) {
-            finish_stored(p, finished, end - finished);
-            finished = end;
-        }
+    if (!needs_second_pass(&p->epilogue)) {
+        multiply_rows(p, 0, p->rows, &ahead);
+        return;
+    }
+    for (int64_t first = 0; first < p->rows; first += FINISHED_AT_ONCE) {
+        int64_t end = tn_min(first + FINISHED_AT_ONCE, p->rows);
+        multiply_rows(p, first, end, &ahead);
+        finish_stored(p, first, end - first);
     }
 }
 

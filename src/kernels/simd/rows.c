@@ -3,6 +3,7 @@
 
 // Sums are taken in runs of this many terms, so that long ones do not lose digits.
 enum { RUN = 128 };
+enum { SIDE_BY_SIDE = 4 };
 
 TN_INLINE vec neutral(tn_reduction reduction) {
     return vec_splat(reduction == TN_REDUCE_SUM   ? 0
@@ -40,14 +41,25 @@ TN_INLINE vec reduce_row(tn_reduction reduction, const float *row, int64_t lengt
     return fold_lanes(reduction, total);
 }
 
+// It passes over a NaN, which is quicker, and which reaches a softmax's sum anyway.
+TN_INLINE vec largest_number(const float *row, int64_t length) {
+    vec largest = neutral(TN_REDUCE_MAX);
+    ALONG (length)
+        largest = vec_at_least(largest, only_first(vec_load_some(row + at, left), left, largest));
+    EACH (round, __builtin_ctz(LANES))
+        largest = vec_at_least(vec_zip_low(largest, largest), vec_zip_high(largest, largest));
+    return largest;
+}
+
 static void softmax(const tn_rows *shared, bool logarithm) {
     const tn_rows rows = *shared;
     for (int64_t row = 0; row < rows.count; row++) {
         const float *from = rows.input + row * rows.input_stride;
         float *to = rows.output + row * rows.output_stride;
-        vec largest = reduce_row(TN_REDUCE_MAX, from, rows.length), sum = {0};
+        vec largest = largest_number(from, rows.length), sum = {0};
         ALONG (rows.length) {
-            vec shifted = vec_load_some(from + at, left) - largest, power = vec_exp(shifted);
+            vec shifted = vec_load_some(from + at, left) - largest,
+                power = vec_quick_exp(shifted, 1);
             vec_store_some(to + at, logarithm ? shifted : power, left);
             sum += only_first(power, left, (vec){0});
         }
@@ -65,10 +77,10 @@ static void softmax_columns(const tn_rows *shared, bool logarithm) {
         float *to = rows.output + at;
         vec largest = neutral(TN_REDUCE_MAX), sum = {0};
         for (int64_t row = 0; row < rows.count; row++)
-            largest = vec_max(largest, vec_load_some(from + row * rows.input_stride, left));
+            largest = vec_at_least(largest, vec_load_some(from + row * rows.input_stride, left));
         for (int64_t row = 0; row < rows.count; row++) {
             vec shifted = vec_load_some(from + row * rows.input_stride, left) - largest,
-                power = vec_exp(shifted);
+                power = vec_quick_exp(shifted, 1);
             vec_store_some(to + row * rows.output_stride, logarithm ? shifted : power, left);
             sum += power;
         }
@@ -136,19 +148,32 @@ static void reduce_rows(const tn_rows *rows, tn_reduction reduction, float divis
     }
 }
 
+// Rows `start` to `end - 1` of a few vectors side by side, which keeps several sums going at once.
+TN_INLINE void reduce_vectors(tn_rows rows, tn_reduction reduction, float divisor, int64_t start,
+                              int64_t at, int vectors) {
+    int64_t end = tn_min(start + RUN, rows.count), left = vectors > 1 ? LANES : rows.length - at;
+    vec parts[SIDE_BY_SIDE];
+    EACH (v, vectors)
+        parts[v] = neutral(reduction);
+    for (int64_t row = start; row < end; row++)
+        EACH (v, vectors)
+            parts[v] =
+                fold(reduction, parts[v],
+                     vec_load_some(rows.input + row * rows.input_stride + at + v * LANES, left));
+    EACH (v, vectors) {
+        float *to = rows.output + at + v * LANES;
+        vec total = start ? fold(reduction, parts[v], vec_load_some(to, left)) : parts[v];
+        vec_store_some(to, end == rows.count && divisor != 1 ? total / divisor : total, left);
+    }
+}
+
 TN_INLINE void reduce_each_column(tn_rows rows, tn_reduction reduction, float divisor) {
     for (int64_t start = 0; start == 0 || start < rows.count; start += RUN) {
-        int64_t end = tn_min(start + RUN, rows.count);
-        bool divides = end == rows.count && divisor != 1;
-        ALONG (rows.length) {
-            vec part = neutral(reduction);
-            for (int64_t row = start; row < end; row++)
-                part = fold(reduction, part,
-                            vec_load_some(rows.input + row * rows.input_stride + at, left));
-            if (start)
-                part = fold(reduction, part, vec_load_some(rows.output + at, left));
-            vec_store_some(rows.output + at, divides ? part / divisor : part, left);
-        }
+        int64_t at = 0;
+        for (; at + SIDE_BY_SIDE * LANES <= rows.length; at += SIDE_BY_SIDE * LANES)
+            reduce_vectors(rows, reduction, divisor, start, at, SIDE_BY_SIDE);
+        for (; at < rows.length; at += LANES)
+            reduce_vectors(rows, reduction, divisor, start, at, 1);
     }
 }
 

@@ -222,13 +222,13 @@ TN_INLINE ivec vec_is_nan(vec x) {
     return ((ivec)x & INT32_MAX) > 0x7f800000;
 }
 
-// These two keep a NaN in either.
+// These two give a NaN, which all ones is, if either is one.
 TN_INLINE vec vec_max(vec a, vec b) {
-    return vec_select(vec_is_nan(b), b, vec_at_least(a, b));
+    return (vec)((ivec)vec_at_least(a, b) | vec_is_nan(b));
 }
 
 TN_INLINE vec vec_min(vec a, vec b) {
-    return vec_select(vec_is_nan(b), b, vec_at_most(a, b));
+    return (vec)((ivec)vec_at_most(a, b) | vec_is_nan(b));
 }
 
 TN_INLINE vec vec_clamp(vec x, float low, float high) {

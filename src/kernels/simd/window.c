@@ -4,12 +4,14 @@
 // a last whole block that overlaps the one before.
 #include "kernels/simd/activation.h"
 
-enum { BLOCK = 8, SMALL_BLOCK = 4, LARGEST_KNOWN_KERNEL = 7 };
+enum { BLOCK = 8, EDGE_BLOCK = 7, SMALL_BLOCK = 4, LARGEST_KNOWN_KERNEL = 7 };
 
 // What is constant in one copy of the loop. A kernel of 0 stands for any geometry.
 typedef struct variant {
     tn_window_mode mode;
     int kernel, stride, pixels;
+    // With a known kernel, so many pixels at either end of the span's input are padding.
+    int before, after;
 } variant;
 
 // Some outputs of a row, for all of which taps `low` to `high - 1` are inside the input.
@@ -29,8 +31,10 @@ TN_INLINE void add_known_line(variant v, const float *input, int64_t input_strid
     vec taps[LARGEST_KNOWN_KERNEL];
     EACH (k, v.kernel)
         taps[k] = vec_load(weights + k * channels);
-    EACH (x, (v.pixels - 1) * v.stride + v.kernel) {
-        vec value = vec_load(input + x * input_stride);
+    EACH (x, (v.pixels - 1) * v.stride + v.kernel - v.after) {
+        if (x < v.before)
+            continue;
+        vec value = vec_load(input + (x - v.before) * input_stride);
         EACH (k, v.kernel) {
             if (x >= k && (x - k) % v.stride == 0 && (x - k) / v.stride < v.pixels)
                 sums[(x - k) / v.stride] += value * taps[k];
@@ -51,8 +55,8 @@ TN_INLINE void compute_vector(const tn_window_row *row, variant v, span s, tn_ac
         const float *input = row->lines[line] + channel;
         const float *weights = v.mode == TN_DEPTHWISE ? row->weights[line] + channel : NULL;
         if (v.kernel) {
-            add_known_line(v, input + left * row->input_stride, row->input_stride, weights,
-                           row->channels, sums);
+            add_known_line(v, input + (left + v.before) * row->input_stride, row->input_stride,
+                           weights, row->channels, sums);
             continue;
         }
         for (int64_t k = s.low; k < s.high; k++) {
@@ -98,6 +102,13 @@ SPAN_KERNEL(depthwise_3_many, TN_DEPTHWISE, 3, 1, BLOCK)
 SPAN_KERNEL(depthwise_3_strided, TN_DEPTHWISE, 3, 2, BLOCK)
 SPAN_KERNEL(depthwise_5_many, TN_DEPTHWISE, 5, 1, BLOCK)
 SPAN_KERNEL(depthwise_7_many, TN_DEPTHWISE, 7, 1, BLOCK)
+SPAN_KERNEL(depthwise_3_start, TN_DEPTHWISE, 3, 1, EDGE_BLOCK, 1, 0)
+SPAN_KERNEL(depthwise_3_end, TN_DEPTHWISE, 3, 1, EDGE_BLOCK, 0, 1)
+SPAN_KERNEL(depthwise_3_whole, TN_DEPTHWISE, 3, 1, EDGE_BLOCK, 1, 1)
+SPAN_KERNEL(depthwise_5_few, TN_DEPTHWISE, 5, 1, SMALL_BLOCK)
+SPAN_KERNEL(depthwise_5_start, TN_DEPTHWISE, 5, 1, EDGE_BLOCK, 2, 0)
+SPAN_KERNEL(depthwise_5_end, TN_DEPTHWISE, 5, 1, EDGE_BLOCK, 0, 2)
+SPAN_KERNEL(depthwise_5_whole, TN_DEPTHWISE, 5, 1, EDGE_BLOCK, 2, 2)
 SPAN_KERNEL(max_one, TN_WINDOW_MAX, 0, 0, 1)
 SPAN_KERNEL(max_few, TN_WINDOW_MAX, 0, 0, SMALL_BLOCK)
 SPAN_KERNEL(sum_one, TN_WINDOW_SUM, 0, 0, 1)
@@ -116,7 +127,10 @@ static span_kernels choose_kernels(const tn_window_row *row) {
         return (span_kernels){depthwise_one, depthwise_few};
     int64_t kernel = row->dilation == 1 && row->stride == 1 ? row->kernel : 0;
     bool strided_3 = row->dilation == 1 && row->stride == 2 && row->kernel == 3;
-    return (span_kernels){depthwise_one, kernel == 3 ? depthwise_3_few : depthwise_few,
+    return (span_kernels){depthwise_one,
+                          kernel == 3   ? depthwise_3_few
+                          : kernel == 5 ? depthwise_5_few
+                                        : depthwise_few,
                           kernel == 3   ? depthwise_3_many
                           : kernel == 5 ? depthwise_5_many
                           : kernel == 7 ? depthwise_7_many
@@ -145,14 +159,34 @@ static bool pool_as_one_pixel(const tn_window_row *row, span_kernel *one, int64_
     return true;
 }
 
+// Where padding keeps the row's width, both its ends are done in blocks that know of it. This
+// returns the number of outputs that it did at each.
+static int64_t compute_ends(const tn_window_row *row, tn_activation clamp) {
+    static span_kernel *const kernels[][3] = {
+        {depthwise_3_start, depthwise_3_end, depthwise_3_whole},
+        {depthwise_5_start, depthwise_5_end, depthwise_5_whole}};
+    int64_t width = row->output_width;
+    if (row->mode != TN_DEPTHWISE || row->channels < LANES || row->stride != 1 ||
+        row->dilation != 1 || (row->kernel != 3 && row->kernel != 5) ||
+        row->pad != row->kernel / 2 || row->input_width != width ||
+        (width != EDGE_BLOCK && width < EDGE_BLOCK + row->pad))
+        return 0;
+    span_kernel *const *of_size = kernels[row->kernel == 5];
+    of_size[width == EDGE_BLOCK ? 2 : 0](row, (span){0}, clamp);
+    if (width != EDGE_BLOCK)
+        of_size[1](row, (span){width - EDGE_BLOCK}, clamp);
+    return EDGE_BLOCK;
+}
+
 static void compute_row(const tn_window_row *row, tn_activation clamp) {
     span_kernels kernels = choose_kernels(row);
     // The windows of outputs `begin` to `end - 1` lie wholly inside.
     int64_t last_left = row->input_width - 1 - (row->kernel - 1) * row->dilation;
     int64_t end = tn_min(tn_floor_div(last_left + row->pad, row->stride) + 1, row->output_width);
     int64_t begin = tn_ceil_div(row->pad, row->stride);
-    for (int64_t x = 0; x < row->output_width;) {
-        int64_t wanted = x >= begin ? end - x : 0;
+    int64_t ends = compute_ends(row, clamp), stop = row->output_width - ends;
+    for (int64_t x = ends; x < stop;) {
+        int64_t wanted = x >= begin ? tn_min(end, stop) - x : 0;
         int64_t pixels = kernels.many && wanted > BLOCK - 2 && end - begin >= BLOCK ? BLOCK
                          : wanted > 1 && end - begin >= SMALL_BLOCK                 ? SMALL_BLOCK
                                                                                     : 1;
