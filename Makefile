@@ -1,7 +1,6 @@
 # The front door to the CMake build. Each target installs what it needs; docs/development.md has
 # the details. Everything that is made lies under build/.
-.PHONY: all demo docs tensorrt test test-all test-gpu test-sanitize bench bench-points lint clean \
-    workloads zoo
+.PHONY: all demo docs tensorrt test test-all test-gpu test-sanitize bench lint clean workloads zoo
 .NOTPARALLEL:
 
 export CMAKE_GENERATOR ?= Ninja
@@ -58,6 +57,7 @@ test-all: test workloads build/workloads/torchscript/exported build/zoo/models/c
 	@$(call build,aarch64)
 	ctest --preset aarch64
 	@$(ENV) torch
+	@$(ENV) test ncnn
 	@$(EXPORT_ZOO) --small
 	$(PYTEST) $(IN_PARALLEL) -m full
 	$(TORCH_PYTEST) $(IN_PARALLEL) -m full
@@ -115,31 +115,75 @@ lint:
 
 WORKLOADS = resnet18 resnet50 mobilenet_v2 vit_s16 modnet yolov7_tiny pointpillars
 MODELS = $(WORKLOADS:%=build/workloads/%.onnx)
-BENCH_FLAGS = $(THREADS:%=--threads %) $(TIME:%=--seconds %)
+SCANS = $(if $(TENON_CORPUS),$(wildcard $(TENON_CORPUS)/points/kitti_*.bin))
+RESULTS = build/bench/results.json
 
-bench: all $(if $(filter build/workloads/%,$(MODELS)),workloads)
+OURS = $(filter build/workloads/%,$(MODELS))
+WITH_NCNN = $(filter ncnn,$(or $(PEERS),ncnn))
+ALL_PARTS = compare corpus scaling startup process footprint points pipelines overhead memory \
+    accelerate view simplify
+PARTS = $(if $(OURS),$(filter-out $(if $(TENON_CORPUS),,corpus process),$(ALL_PARTS)), \
+    compare pipelines overhead memory view simplify)
+.PHONY: bench-setup $(ALL_PARTS:%=bench-%)
+
+# $(call bench,ENVIRONMENT,MODULE)
+bench = PYTHONPATH=build/python build/env/$(1)/bin/python -m bench.$(2)
+BENCH_FLAGS = $(THREADS:%=--threads %) $(TIME:%=--seconds %)
+TIMED = $(BENCH_FLAGS) --results $(RESULTS)
+SAMPLED = $(THREADS:%=--threads %) $(SAMPLES:%=--samples %) --results $(RESULTS)
+CORPUS = $(or $(TENON_CORPUS),$(error This part needs TENON_CORPUS, the folder of real models))
+
+bench: $(PARTS:%=bench-%)
+	@[ ! -f $(RESULTS) ] || $(call bench,test,report) $(RESULTS)
+
+$(ALL_PARTS:%=bench-%): bench-setup
+$(addprefix bench-,compare scaling startup footprint pipelines overhead simplify): \
+    $(if $(OURS),workloads)
+
+bench-setup: all
 	@$(PACKAGES) python test
 	@$(ENV) test
-	@PYTHONPATH=build/python build/env/test/bin/python -m bench.compare $(MODELS) \
-	    $(BENCH_FLAGS) $(if $(PEERS),--peers $(PEERS))
-	@PYTHONPATH=build/python build/env/test/bin/python -m bench.pipelines $(MODELS) $(BENCH_FLAGS)
-	@PYTHONPATH=build/python build/env/test/bin/python -m bench.overhead $(MODELS) $(BENCH_FLAGS)
-	@build/env/test/bin/python -m bench.memory
-	@$(if $(filter build/workloads/%,$(MODELS)),$(ENV) torch && PYTHONPATH=build/python \
-	    build/env/torch/bin/python -m bench.accelerate $(BENCH_FLAGS))
-	@build/env/test/bin/python -m bench.view
-	@$(ENV) simplify
-	@PYTHONPATH=build/python build/env/simplify/bin/python -m bench.simplify $(MODELS) \
-	    $(if $(TENON_CORPUS),$(wildcard $(TENON_CORPUS)/models/*.onnx))
-	@$(if $(filter build/workloads/%,$(MODELS)),$(MAKE) --no-print-directory bench-points)
 
-SCANS = $(if $(TENON_CORPUS),$(wildcard $(TENON_CORPUS)/points/kitti_*.bin))
+# pnnx converts the ViT only as the TorchScript exporter writes it.
+bench-compare: \
+    $(and $(WITH_NCNN),$(filter %/vit_s16.onnx,$(OURS)),build/workloads/torchscript/exported)
+	@$(if $(WITH_NCNN),$(ENV) test ncnn)
+	@$(call bench,test,compare) $(MODELS) $(TIMED) $(if $(PEERS),--peers $(PEERS))
 
-bench-points: all build/workloads/points/exported
+bench-corpus:
+	@$(call bench,test,corpus) $(CORPUS) $(TIMED)
+
+bench-scaling:
+	@$(call bench,test,scaling) $(MODELS) $(TIMED)
+
+bench-startup:
+	@$(call bench,test,startup) $(MODELS) $(SAMPLED)
+
+bench-process:
+	@$(call bench,test,process) $(CORPUS) $(SAMPLED)
+
+bench-footprint:
+	@$(call bench,test,footprint) $(MODELS) $(THREADS:%=--threads %) --results $(RESULTS)
+
+bench-points: build/workloads/points/exported
 	@$(ENV) torch
-	@PYTHONPATH=build/python build/env/torch/bin/python -m bench.points.compare \
-	    build/workloads/points $(BENCH_FLAGS) --scans $(SCANS)
-	@PYTHONPATH=build/python build/env/torch/bin/python -m bench.neighbours $(BENCH_FLAGS)
+	@$(call bench,torch,points.compare) build/workloads/points $(TIMED) --scans $(SCANS)
+	@$(call bench,torch,neighbours) $(BENCH_FLAGS)
+
+bench-pipelines bench-overhead: bench-%:
+	@$(call bench,test,$*) $(MODELS) $(BENCH_FLAGS)
+
+bench-memory bench-view: bench-%:
+	@$(call bench,test,$*)
+
+bench-accelerate:
+	@$(ENV) torch
+	@$(call bench,torch,accelerate) $(BENCH_FLAGS)
+
+bench-simplify:
+	@$(ENV) simplify
+	@$(call bench,simplify,simplify) $(MODELS) \
+	    $(if $(TENON_CORPUS),$(wildcard $(TENON_CORPUS)/models/*.onnx))
 
 # Apart from `workloads`, since these take a minute and no test reads them.
 build/workloads/points/exported: requirements/torch.txt bench/export.py bench/workloads.py \

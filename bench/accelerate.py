@@ -14,7 +14,8 @@ import tenon
 import tenon.torch
 from tenon._library import lib
 
-from .compare import agree, print_row, processor_name
+from .agreement import agree
+from .report import print_row, processor_name
 from .timing import median_seconds
 
 BACKENDS = ("cpu", "openvino")

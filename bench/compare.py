@@ -3,32 +3,23 @@
 A model's inputs come from the .npz file of the same name; without one they are seeded noise.
 """
 
-import argparse
-import platform
-import re
 import sys
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import tenon
-from tenon._library import lib, to_str
 
-from .engines import ENGINES, Arrays, Runner
+from . import targets
+from .agreement import TOLERANCE, Arrays, find_differences
+from .engines import ENGINES, RUNTIMES, Runner
+from .ncnn_peer import load_ncnn
+from .report import Figure, Table, machine, make_parser, milliseconds
+from .targets import Target
 from .timing import median_seconds
 
-PEERS = [name for name in ENGINES if name != "tenon"]
-TOLERANCE = 1e-3
-
-
-def agree(a: NDArray[Any], b: NDArray[Any]) -> bool:
-    """Whether norm(a - b) <= TOLERANCE * norm(b) + 1e-6 * sqrt(n). A NaN agrees with nothing."""
-    if a.shape != b.shape:
-        return False
-    a, b = a.astype(np.float64), b.astype(np.float64)
-    return bool(np.linalg.norm(a - b) <= TOLERANCE * np.linalg.norm(b) + 1e-6 * np.sqrt(b.size))
+PEERS = (*RUNTIMES, "ncnn")
 
 
 def read_inputs(model: Path) -> Arrays:
@@ -46,87 +37,95 @@ def read_inputs(model: Path) -> Arrays:
     return inputs
 
 
-def find_differences(runners: dict[str, Runner]) -> list[str]:
-    """The outputs on which Tenon and a peer disagree."""
-    results = {engine: runner.run() for engine, runner in runners.items()}
-    ours = results.pop("tenon")
-    return [
-        f"{name!r} differs from {peer}'s"
-        for peer, theirs in results.items()
-        for name in ours
-        if not agree(ours[name], theirs[name])
-    ]
+def best_ratio(costs: Mapping[str, float]) -> float | None:
+    """The lower of ONNX Runtime's and OpenVINO's costs, over Tenon's."""
+    return min((costs[peer] / costs["tenon"] for peer in RUNTIMES if peer in costs), default=None)
 
 
-def processor_name() -> str:
-    found = re.search(r"^model name\s*: (.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
-    return found[1] if found else platform.machine()
+class Comparison:
+    """A table of Tenon's time beside its peers', a model at a time."""
 
+    def __init__(self, title: str, rows: list[str], peers: Sequence[str], threads: int) -> None:
+        self.peers, self.threads = peers, threads
+        self.versions: dict[str, str] = {}
+        self.differences: list[str] = []
+        faster = ["vs faster"] if set(RUNTIMES) <= set(peers) else []
+        self.table = Table(
+            f"{title}\n{machine(threads)}\n"
+            "Median milliseconds. 'vs' is the peer's time over Tenon's."
+            + " 'faster' is of ONNX Runtime and OpenVINO."
+            * len(faster),
+            rows,
+            ["tenon", *peers, *(f"vs {peer}" for peer in peers), *faster],
+            ["vs ncnn", "vs faster"],
+        )
 
-def print_heading(runners: dict[str, Runner], threads: int, width: int) -> None:
-    isa = to_str(lib.tenon_cpu_isa())
-    print(f"{processor_name()}, {threads} of {lib.tenon_cpu_count()} CPUs, Tenon on {isa}")
-    print(", ".join(f"{engine} {runner.version}" for engine, runner in runners.items()))
-    print("Median milliseconds in float32. 'vs' is the peer's time over Tenon's.\n")
-    peers = list(runners)[1:]
-    columns = [*runners, *(f"vs {peer}" for peer in peers), *(["vs faster"] if peers[1:] else [])]
-    print_row("model", columns, width)
+    def load(self, row: str, model: Path, inputs: Arrays) -> dict[str, Runner]:
+        """Tenon, and the peers that can run the model."""
+        runners = {"tenon": ENGINES["tenon"](model, inputs, self.threads)}
+        for peer in self.peers:
+            try:
+                runner = (load_ncnn if peer == "ncnn" else ENGINES[peer])(
+                    model, inputs, self.threads
+                )
+                runner.run()
+                runners[peer] = runner
+            except Exception as error:  # Each peer has its own kinds.
+                self.table.note(f"{row}: {peer} is left out: {' '.join(str(error).split())[:300]}")
+        self.versions |= {engine: runner.version for engine, runner in runners.items()}
+        return runners
 
-
-def print_result(name: str, seconds: dict[str, float], width: int) -> None:
-    ratios = [time / seconds["tenon"] for engine, time in seconds.items() if engine != "tenon"]
-    if len(ratios) > 1:
-        ratios.append(min(ratios))
-    times = [f"{1000 * time:.2f}" for time in seconds.values()]
-    print_row(name, times + [f"{ratio:.2f}x" for ratio in ratios], width)
-
-
-def print_row(name: str, cells: list[str], width: int) -> None:
-    print(name.ljust(width), *(cell.rjust(14) for cell in cells), flush=True)
-
-
-def parse_arguments(name: str, description: str | None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog=f"python -m bench.{name}", description=description)
-    parser.add_argument("models", nargs="+", type=Path, metavar="MODEL.onnx")
-    parser.add_argument(
-        "--threads", type=int, default=lib.tenon_cpu_count(), help="default: every CPU"
-    )
-    parser.add_argument(
-        "--seconds", type=float, default=3, help="for each engine and model; default: 3"
-    )
-    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS, help="default: all")
-    arguments = parser.parse_args()
-    if arguments.threads < 1:
-        parser.error("--threads must be at least 1")
-    return arguments
-
-
-def compare(models: list[Path], peers: list[str], threads: int, seconds: float) -> list[str]:
-    """Prints the table, and returns the disagreements."""
-    width = max(len("model"), *(len(model.stem) for model in models))
-    differences = []
-    for index, model in enumerate(models):
-        inputs = read_inputs(model)
-        runners = {name: ENGINES[name](model, inputs, threads) for name in ["tenon", *peers]}
-        if index == 0:
-            print_heading(runners, threads, width)
-        times = median_seconds({name: runner.run for name, runner in runners.items()}, seconds)
-        print_result(model.stem, times, width)
+    def add(
+        self,
+        row: str,
+        model: Path,
+        inputs: Arrays,
+        seconds: float,
+        target: Target | None,
+        differ: Callable[[dict[str, Arrays]], list[str]] = find_differences,
+    ) -> float | None:
+        """Times one model, and returns its ratio to the faster runtime."""
+        runners = self.load(row, model, inputs)
+        times = median_seconds({engine: runner.run for engine, runner in runners.items()}, seconds)
+        ratios = {f"vs {engine}": Figure(time / times["tenon"]) for engine, time in times.items()}
+        if "ncnn" in times:
+            ratios["vs ncnn"] = Figure(ratios["vs ncnn"].value, targets.VS_NCNN.get(row))
+        if best := best_ratio(times):
+            ratios["vs faster"] = Figure(best, target)
+        self.table.add(row, milliseconds(times) | ratios)
         # Checked last, so that it covers repeated runs, which are the ones that were timed.
-        differences += [f"{model}: output {text}" for text in find_differences(runners)]
-    return differences
+        results = {engine: runner.run() for engine, runner in runners.items()}
+        self.differences += [f"{model}: {text}" for text in differ(results)]
+        return best
+
+    def finish(self, key: str, results: Path | None) -> None:
+        """Keeps the figures, unless outputs differed, which ends the run."""
+        self.table.note(", ".join(map(" ".join, self.versions.items())))
+        self.table.record |= {"versions": self.versions, "machine": machine(self.threads)}
+        self.table.finish(key, None if self.differences else results)
+        if self.differences:
+            sys.exit("\n".join(self.differences))
+
+
+def compare(
+    models: list[Path], peers: list[str], threads: int, seconds: float, results: Path | None
+) -> None:
+    rows, inputs = [model.stem for model in models], [*map(read_inputs, models)]
+    comparison = Comparison("One run of a model, in float32.", rows, peers, threads)
+    for row, model, given in zip(rows, models, inputs, strict=True):
+        comparison.add(row, model, given, seconds, targets.VS_FASTER.get(row))
+    comparison.finish("compare", results)
+    if len(comparison.versions) > 1:
+        print(f"All outputs agree, to {TOLERANCE:g} of their norm.")
 
 
 def main() -> None:
-    arguments = parse_arguments("compare", __doc__)
+    parser = make_parser("compare", __doc__, "models", "--seconds", "--results")
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS, help="default: all")
     try:
-        differences = compare(**vars(arguments))
+        compare(**vars(parser.parse_args()))
     except tenon.Error as error:
         sys.exit(str(error))
-    if differences:
-        sys.exit("\n".join(differences))
-    if arguments.peers:
-        print(f"\nAll outputs agree, to {TOLERANCE:g} of their norm.")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from scipy.spatial import cKDTree
 import tenon
 from tenon._library import lib
 
-from .compare import print_row, processor_name
+from .report import print_row, processor_name
 from .timing import median_seconds
 
 K = 16

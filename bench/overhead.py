@@ -10,8 +10,10 @@ from pathlib import Path
 import tenon
 from tenon._library import lib
 
-from .compare import agree, parse_arguments, print_row, processor_name, read_inputs
-from .engines import ENGINES
+from .agreement import agree
+from .compare import read_inputs
+from .engines import ENGINES, RUNTIMES
+from .report import make_parser, print_row, processor_name
 from .timing import median_seconds
 
 # Where memory happens to lie moves a session's time by as much as is being measured.
@@ -33,7 +35,7 @@ def measure(model: Path, runtime: str, threads: int, seconds: float) -> dict[str
 
 def print_table(models: list[Path], peers: list[str], threads: int, seconds: float) -> None:
     found = tenon.backends()
-    print(f"{processor_name()}, {threads} of {lib.tenon_cpu_count()} CPUs")
+    print(f"\n{processor_name()}, {threads} of {lib.tenon_cpu_count()} CPUs")
     print(", ".join(f"{runtime} {found[runtime].version}" for runtime in peers))
     print(f"Median milliseconds in float32, over {SESSIONS} pairs of sessions.\n")
     width = max(len("model"), *(len(model.stem) for model in models))
@@ -49,7 +51,9 @@ def print_table(models: list[Path], peers: list[str], threads: int, seconds: flo
 
 
 def main() -> None:
-    arguments = parse_arguments("overhead", __doc__)
+    parser = make_parser("overhead", __doc__, "models", "--seconds")
+    parser.add_argument("--peers", nargs="*", choices=RUNTIMES, default=RUNTIMES)
+    arguments = parser.parse_args()
     try:
         print_table(**vars(arguments))
     except tenon.Error as error:

@@ -15,8 +15,8 @@ import tenon
 from tenon._library import lib
 
 from . import scripts
-from .compare import print_row
 from .engines import open_onnxruntime
+from .report import print_row
 from .scripts import Array
 from .timing import median_seconds
 

@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 ROUNDS = 5
 
@@ -28,15 +28,29 @@ def _repeat(run: Callable[[], object], seconds: float) -> list[float]:
     return times
 
 
+def in_turns(names: Iterable[str], rounds: int) -> Iterator[str]:
+    """Each name once a round, with a different one first each time."""
+    order = list(names)
+    for _ in range(rounds):
+        yield from order
+        order.append(order.pop(0))
+
+
+def median_of_samples(
+    names: Iterable[str], sample: Callable[[str], float], count: int
+) -> dict[str, float]:
+    values: dict[str, list[float]] = {name: [] for name in names}
+    for name in in_turns(values, count):
+        values[name].append(sample(name))
+    return {name: statistics.median(each) for name, each in values.items()}
+
+
 def median_seconds(runs: Mapping[str, Callable[[], object]], seconds: float) -> dict[str, float]:
     """Each one's median time over about `seconds` of running, taken in short blocks."""
-    names = list(runs)
-    times: dict[str, list[float]] = {name: [] for name in names}
+    times: dict[str, list[float]] = {name: [] for name in runs}
     block = seconds / ROUNDS
-    for _ in range(ROUNDS):
-        for name in names:
-            _wait_until_idle()
-            _repeat(runs[name], block / 5)  # Wakes its threads and refills the caches.
-            times[name] += _repeat(runs[name], block)
-        names.append(names.pop(0))
+    for name in in_turns(runs, ROUNDS):
+        _wait_until_idle()
+        _repeat(runs[name], block / 5)  # Wakes its threads and refills the caches.
+        times[name] += _repeat(runs[name], block)
     return {name: statistics.median(values) for name, values in times.items()}

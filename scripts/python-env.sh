@@ -37,11 +37,14 @@ create() {
 }
 
 # install PINS RECORD. The record is written last, so that an interrupted install is not taken for
-# a finished one.
+# a finished one. A line "# No dependencies" in PINS has just the packages that it lists installed.
 install() {
+    local options=()
+    if grep -q '^# No dependencies' "$1"; then options=(--no-deps); fi
     if grep -q '^[^#]' "$1"; then
         PIP_ROOT_USER_ACTION=ignore PIP_DISABLE_PIP_VERSION_CHECK=1 \
-            "$env/bin/python" -m pip install --quiet --requirement "$1" --constraint "$pins"
+            "$env/bin/python" -m pip install --quiet "${options[@]}" \
+            --requirement "$1" --constraint "$pins"
     fi
     cp "$1" "$2"
 }

@@ -1,6 +1,5 @@
 """Times PointPillars from a scan to boxes, and the segmenters on a patch, beside their peers."""
 
-import argparse
 import itertools
 import sys
 from collections.abc import Callable
@@ -13,16 +12,16 @@ from torch import Tensor
 
 import tenon
 from examples.point_clouds.network import by_name
-from tenon._library import lib
 
-from ..compare import find_differences, print_heading, print_result, print_row
-from ..engines import ENGINES, open_openvino
+from .. import targets
+from ..compare import Comparison
+from ..engines import RUNTIMES, open_openvino
+from ..report import Figure, Table, machine, make_parser, milliseconds
 from ..timing import median_seconds
 from . import pillars, scans
 from .scans import Points
 from .workloads import WORKLOADS
 
-WIDTH = 24
 BACKENDS = ("cpu", "openvino")
 
 
@@ -61,47 +60,53 @@ def time_detection(model: Path, scan: Points, threads: int, seconds: float) -> d
     return median_seconds(runs, seconds)
 
 
-def print_detection(model: Path, clouds: dict[str, Points], threads: int, seconds: float) -> None:
-    print(f"\nPointPillars from a scan to boxes, beside PyTorch {torch.__version__} with OpenVINO.")
-    print("Median milliseconds. 'around' is the script's pre- and post-processing.\n")
-    gains = [f"{backend} gain" for backend in BACKENDS]
-    print_row("scan", ["points", *BACKENDS, "script", "around", *gains], WIDTH)
-    for name, scan in clouds.items():
+def print_detection(
+    model: Path, clouds: dict[str, Points], threads: int, seconds: float, results: Path | None
+) -> None:
+    rows = {f"{name}, {len(scan)}": scan for name, scan in clouds.items()}
+    table = Table(
+        f"PointPillars from a scan to boxes, beside PyTorch {torch.__version__} with OpenVINO.\n"
+        f"{machine(threads)}\n"
+        "Median milliseconds. 'around' is the script's pre- and post-processing.",
+        rows,
+        [*BACKENDS, "script", "around", "cpu gain", "openvino gain"],
+        ["cpu gain"],
+    )
+    for row, scan in rows.items():
         times = time_detection(model, scan, threads, seconds)
-        cells = [f"{1000 * time:.2f}" for time in times.values()]
-        cells += [f"{times['script'] / times[backend]:.2f}x" for backend in BACKENDS]
-        print_row(name, [str(len(scan)), *cells], WIDTH)
+        gains = {
+            "cpu gain": Figure(times["script"] / times["cpu"], targets.SCAN_TO_BOXES),
+            "openvino gain": Figure(times["script"] / times["openvino"]),
+        }
+        table.add(row, milliseconds(times) | gains)
+    table.finish("scans", results)
 
 
-def print_segmenters(folder: Path, clouds: dict[str, Points], threads: int, seconds: float) -> None:
-    print("\nThe segmenters' networks, as exported, on the densest patch of a scan.")
-    for row, (network, name) in enumerate(itertools.product(("kpconv", "randlanet"), clouds)):
+def print_segmenters(
+    folder: Path, clouds: dict[str, Points], threads: int, seconds: float, results: Path | None
+) -> None:
+    rows = {}
+    for network, name in itertools.product(("kpconv", "randlanet"), clouds):
         arguments = by_name(WORKLOADS[network].arguments(clouds[name]))
         inputs = {key: np.ascontiguousarray(tensor) for key, tensor in arguments.items()}
-        model = folder / f"{network}.onnx"
-        runners = {engine: load(model, inputs, threads) for engine, load in ENGINES.items()}
-        if row == 0:
-            print_heading(runners, threads, WIDTH + 8)
-        times = median_seconds({engine: runner.run for engine, runner in runners.items()}, seconds)
-        print_result(f"{network}, {name}, {inputs['features'].shape[-2]}", times, WIDTH + 8)
-        if differences := find_differences(runners):
-            sys.exit(f"{model}: output {differences[0]}")
+        rows[f"{network}, {name}, {inputs['features'].shape[-2]}"] = network, inputs
+    title = "The segmenters' networks, as exported, on the densest patch of a scan."
+    comparison = Comparison(title, list(rows), RUNTIMES, threads)
+    for row, (network, inputs) in rows.items():
+        comparison.add(row, folder / f"{network}.onnx", inputs, seconds, targets.SEGMENTERS)
+    comparison.finish("segmenters", results)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m bench.points.compare", description=__doc__)
+    parser = make_parser("points.compare", __doc__, "--seconds", "--results")
     parser.add_argument("folder", type=Path, help="where bench.points.workloads wrote the models")
     parser.add_argument("--scans", nargs="*", type=Path, help="default: a simulated street")
-    parser.add_argument(
-        "--threads", type=int, default=lib.tenon_cpu_count(), help="default: every CPU"
-    )
-    parser.add_argument("--seconds", type=float, default=3, help="for each column; default: 3")
     arguments = parser.parse_args()
     torch.set_num_threads(arguments.threads)
     try:
         clouds = {path.stem: scans.read(path) for path in arguments.scans or ()}
         clouds = clouds or {"simulated": scans.street()}
-        settings = clouds, arguments.threads, arguments.seconds
+        settings = clouds, arguments.threads, arguments.seconds, arguments.results
         print_detection(arguments.folder / "pointpillars.onnx", *settings)
         print_segmenters(arguments.folder, *settings)
     except tenon.Error as error:

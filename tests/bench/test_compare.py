@@ -1,17 +1,18 @@
 import dataclasses
+import json
 import sys
 
 import numpy as np
 import pytest
 from onnx.helper import make_node
 
-from bench import compare, engines, timing
-from support.oracle import make_model
+from bench import compare, engines, ncnn_peer, timing
+from support.oracle import assert_agree, make_model, run_onnxruntime
 
 
-def save_model(folder, shape):
+def save_model(folder, shape, name="small"):
     nodes = [make_node("Relu", ["x"], ["y"]), make_node("Mul", ["x", "x"], ["z"])]
-    path = folder / "small.onnx"
+    path = folder / f"{name}.onnx"
     path.write_bytes(make_model(nodes, {"x": shape}, ["z", "y"]).SerializeToString())
     return path
 
@@ -27,10 +28,58 @@ def run(monkeypatch, capsys):
 
 
 def test_ratios_are_the_peers_time_over_tenons(run, tmp_path, monkeypatch):
-    times = {"tenon": 0.002, "onnxruntime": 0.005, "openvino": 0.003}
+    times = {"tenon": 0.002, "onnxruntime": 0.005, "openvino": 0.003, "ncnn": 0.0018}
     monkeypatch.setattr(compare, "median_seconds", lambda runs, seconds: times)
-    report = run(save_model(tmp_path, [2, 3]))
-    assert "small 2.00 5.00 3.00 2.50x 1.50x 1.50x All outputs agree" in " ".join(report.split())
+    monkeypatch.setattr(compare, "load_ncnn", engines.load_onnxruntime)
+    models = [save_model(tmp_path, [2, 3], name) for name in ("small", "resnet18")]
+    report = " ".join(run(*models, "--results", tmp_path / "results.json").split())
+    assert "small 2.00 5.00 3.00 1.80 2.50x 1.50x 0.90x 1.50x resnet18" in report
+    assert "0.90x >=1.0 MISSED 1.50x >=1.4 holds" in report
+    assert "All outputs agree" in report
+    kept = json.loads((tmp_path / "results.json").read_text())["compare"]
+    assert kept["rows"]["resnet18"]["vs faster"] == 1.5
+
+
+def test_a_peer_that_cannot_load_a_model_is_left_out(run, tmp_path, monkeypatch):
+    def refuse(*_):
+        raise RuntimeError("no such\noperator")
+
+    monkeypatch.setitem(engines.ENGINES, "openvino", refuse)
+    monkeypatch.setattr(compare, "median_seconds", lambda runs, _: dict.fromkeys(runs, 0.001))
+    report = run(save_model(tmp_path, [2, 3]), "--peers", *engines.RUNTIMES)
+    assert "small 1.00 1.00 - 1.00x - 1.00x" in " ".join(report.split())
+    assert "small: openvino is left out: no such operator" in report
+
+
+def save_convolution(path, last="Relu"):
+    random = np.random.default_rng(0)
+    weights = {"w": random.normal(size=(16, 8, 3, 3)).astype(np.float32)}
+    nodes = [make_node("Conv", ["x", "w"], ["c"]), make_node(last, ["c"], ["y"])]
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(make_model(nodes, {"x": [1, 8, 9, 9]}, ["y"], weights).SerializeToString())
+    return {"x": random.normal(size=(1, 8, 9, 9)).astype(np.float32)}
+
+
+@pytest.mark.full
+def test_ncnn_computes_in_float32(tmp_path, monkeypatch):
+    monkeypatch.setattr(ncnn_peer, "CONVERSIONS", tmp_path / "kept")
+    inputs = save_convolution(model := tmp_path / "small.onnx")
+    expected = run_onnxruntime(model, inputs)
+    assert_agree(ncnn_peer.load_ncnn(model, inputs, 2).run(), expected, 1e-5)
+    monkeypatch.delattr(ncnn_peer, "convert")
+    assert_agree(ncnn_peer.load_ncnn(model, inputs, 1).run(), expected, 1e-5)
+
+
+@pytest.mark.full
+def test_a_failed_conversion_gives_its_reason_or_way_to_the_other_export(
+    run, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(ncnn_peer, "CONVERSIONS", tmp_path / "kept")
+    inputs = save_convolution(model := tmp_path / "small.onnx", "Hardmax")
+    report = run(model, "--peers", "ncnn")
+    assert "small: ncnn is left out: pnnx converts it wrongly (layer Hardmax" in report
+    save_convolution(other := tmp_path / "torchscript" / "small.onnx")
+    assert_agree(ncnn_peer.load_ncnn(model, inputs, 1).run(), run_onnxruntime(other, inputs), 1e-5)
 
 
 def test_a_dynamic_model_needs_saved_inputs(run, tmp_path):
