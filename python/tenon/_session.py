@@ -119,6 +119,9 @@ class Session:
             _describe(lib.tenon_session_output(session, index))
             for index in range(lib.tenon_session_output_count(session))
         )
+        # A small model runs in microseconds, so `run` does not work these out each time.
+        self._slots_type = ffi.typeof(f"tenon_tensor *[{len(self._outputs)}]")
+        self._output_names = [(value.name, f"output {value.name!r}") for value in self._outputs]
 
     @property
     def backend(self) -> str:
@@ -156,18 +159,18 @@ class Session:
         Contiguous inputs are read in place, so no thread may change them meanwhile. Element types
         are never converted. The outputs are the caller's: later runs do not touch them.
         """
-        if not isinstance(inputs, Mapping):
+        if type(inputs) is not dict and not isinstance(inputs, Mapping):
             names = ", ".join(f"{value.name!r}: array" for value in self._inputs)
             raise TypeError(f"run takes a dict, {{{names}}}, not {type(inputs).__name__}")
         feeds = _tensor.feeds(inputs)
-        slots = ffi.new("tenon_tensor *[]", len(self._outputs))
+        slots = ffi.new(self._slots_type)
         try:
             check(lib.tenon_session_run(self._session, feeds, len(feeds), slots, ffi.NULL))
         finally:  # A failed run may leave tensors too.
             tensors = [_tensor.own(slot) for slot in slots]
         return {
-            value.name: _tensor.view(tensor, f"output {value.name!r}")
-            for value, tensor in zip(self._outputs, tensors, strict=True)
+            name: _tensor.view(tensor, what)
+            for (name, what), tensor in zip(self._output_names, tensors, strict=True)
         }
 
     def __repr__(self) -> str:

@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -63,12 +64,18 @@ def borrow(values: ArrayLike, what: str) -> CData:
     return ffi.gc(made[0], lambda tensor, _array=array: lib.tenon_tensor_free(tensor))
 
 
+@functools.lru_cache(1024)
+def _input_named(name: str) -> tuple[CData, str]:
+    return to_c(name, "an input's name"), f"input {name!r}"
+
+
 def feeds(inputs: Mapping[str, ArrayLike]) -> list[tuple[CData, CData]]:
     """What cffi takes for an array of tenon_feed. Keep it for as long as that is in use."""
-    return [
-        (to_c(name, "an input's name"), borrow(values, f"input {name!r}"))
-        for name, values in inputs.items()
-    ]
+    listed = []
+    for name, values in inputs.items():
+        c_name, what = _input_named(name)
+        listed.append((c_name, borrow(values, what)))
+    return listed
 
 
 def own(tensor: CData) -> CData:
@@ -93,7 +100,7 @@ def view(tensor: CData, what: str) -> NDArray[Any]:
     """A writable array over a tensor from `own` or `tied`, which it keeps alive."""
     dtype = _numpy_dtype(lib.tenon_tensor_dtype(tensor), what)
     shape = _shape(tensor)
-    size = lib.tenon_tensor_bytes(tensor)
+    size = math.prod(shape) * dtype.itemsize
     if size == 0:
         return np.empty(shape, dtype)
     data = tied(lib.tenon_tensor_mutable_data(tensor), tensor)

@@ -151,6 +151,6 @@ def test_trained_models(corpus, name):
     model, path = MODELS[name], model_file(corpus, name)
     names = [value.name for value in declared_inputs(path)]
     feeds = dict(zip(names, model.feed(corpus, model.size), strict=True))
-    # In the first run, a tensor that lasts may take a spare block that a loop before it needs again.
+    # In the first run, a tensor that lasts may take a spare block that a loop needs again.
     count, _ = repeat(path, feeds, warm_ups=2)
     assert count == 0

@@ -210,10 +210,10 @@ static lookahead plan_lookahead(const tn_product *p) {
 
 // Most tiles are whole, and go to consecutive rows. Knowing that, and keeping the rest of the
 // product in registers from one to the next, saves a third of the time where the depth is small.
-TN_INLINE void whole_tiles(const tn_product *shared, bool gathers, int64_t first, int64_t end,
-                           lookahead *ahead) {
+TN_INLINE void whole_tiles(const tn_product *shared, bool gathers, int vectors, int64_t first,
+                           int64_t end, lookahead *ahead) {
     tn_product p = *shared;
-    p.columns = (int64_t)PANEL_VECTORS * LANES;
+    p.columns = (int64_t)vectors * LANES;
     p.c_rows = NULL;
     p.a_table = gathers ? p.a_table : NULL;
     p.taps = gathers ? p.taps : 1;
@@ -221,33 +221,43 @@ TN_INLINE void whole_tiles(const tn_product *shared, bool gathers, int64_t first
         tile_sums sums;
         if (p.fetch)
             fetch_some(p.fetch);
-        load_tile(&p, first, TN_TILE_ROWS, PANEL_VECTORS, sums);
-        add_products(&p, first, TN_TILE_ROWS, PANEL_VECTORS, sums, ahead);
-        store_tile(&p, first, TN_TILE_ROWS, PANEL_VECTORS, sums);
+        load_tile(&p, first, TN_TILE_ROWS, vectors, sums);
+        add_products(&p, first, TN_TILE_ROWS, vectors, sums, ahead);
+        store_tile(&p, first, TN_TILE_ROWS, vectors, sums);
     }
 }
 
-__attribute__((noinline)) static void plain_tiles(const tn_product *p, int64_t first, int64_t end,
-                                                  lookahead *ahead) {
-    whole_tiles(p, false, first, end, ahead);
-}
+typedef void run_kernel(const tn_product *p, int64_t first, int64_t end, lookahead *ahead);
 
-__attribute__((noinline)) static void gathered_tiles(const tn_product *p, int64_t first,
-                                                     int64_t end, lookahead *ahead) {
-    whole_tiles(p, true, first, end, ahead);
-}
+#define RUN_KERNEL(name, gathers, vectors)                                                         \
+    static void name(const tn_product *p, int64_t first, int64_t end, lookahead *ahead) {          \
+        whole_tiles(p, gathers, vectors, first, end, ahead);                                       \
+    }
+
+RUN_KERNEL(plain_panel, false, PANEL_VECTORS)
+RUN_KERNEL(gathered_panel, true, PANEL_VECTORS)
+RUN_KERNEL(plain_vector, false, 1)
+RUN_KERNEL(gathered_vector, true, 1)
+
+static run_kernel *const run_kernels[2][2] = {{plain_panel, gathered_panel},
+                                              {plain_vector, gathered_vector}};
 
 static void multiply_rows(const tn_product *p, int64_t first, int64_t end, lookahead *ahead) {
     tile_kernel *const *by_height = tile_kernels + (p->columns - 1) / LANES * TN_TILE_ROWS;
-    if (p->columns == (int64_t)PANEL_VECTORS * LANES && !p->c_rows) {
-        int64_t whole = end - (end - first) % TN_TILE_ROWS;
-        (p->a_table ? gathered_tiles : plain_tiles)(p, first, whole, ahead);
-        first = whole;
+    // A row or two alone would wait on their own sums, so they take some from the tile before.
+    int64_t left_over = (end - first) % TN_TILE_ROWS;
+    if (!p->a_table && left_over && left_over <= 2 && end - first > TN_TILE_ROWS)
+        left_over += TN_TILE_ROWS;
+    if ((p->columns == LANES || p->columns == (int64_t)PANEL_VECTORS * LANES) && !p->c_rows) {
+        run_kernels[p->columns == LANES][p->a_table != NULL](p, first, end - left_over, ahead);
+        first = end - left_over;
     }
-    for (; first < end; first += TN_TILE_ROWS) {
+    for (int64_t rows; first < end; first += rows) {
+        bool shares = left_over > TN_TILE_ROWS && end - first == left_over;
+        rows = shares ? left_over / 2 : tn_min(TN_TILE_ROWS, end - first);
         if (p->fetch)
             fetch_some(p->fetch);
-        by_height[tn_min(TN_TILE_ROWS, end - first) - 1](p, first, ahead);
+        by_height[rows - 1](p, first, ahead);
     }
 }
 
