@@ -1,10 +1,13 @@
 """Timing several engines in turn, so that a change in the machine's speed reaches them all."""
 
 import statistics
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-ROUNDS = 5
+LEAST_ROUNDS = 5
+# A shared machine's speed changes within a second, so the turns have to be shorter than that.
+BLOCK_SECONDS = 0.1
 
 
 def _wait_until_idle() -> None:
@@ -48,8 +51,12 @@ def median_of_samples(
 def median_seconds(runs: Mapping[str, Callable[[], object]], seconds: float) -> dict[str, float]:
     """Each one's median time over about `seconds` of running, taken in short blocks."""
     times: dict[str, list[float]] = {name: [] for name in runs}
-    block = seconds / ROUNDS
-    for name in in_turns(runs, ROUNDS):
+    block = min(BLOCK_SECONDS, seconds / LEAST_ROUNDS)
+    for turn, name in enumerate(in_turns(runs, sys.maxsize)):
+        done, within_round = divmod(turn, len(runs))
+        filled = sum(map(sum, times.values())) >= seconds * len(runs)
+        if not within_round and done >= LEAST_ROUNDS and filled:
+            break
         _wait_until_idle()
         _repeat(runs[name], block / 5)  # Wakes its threads and refills the caches.
         times[name] += _repeat(runs[name], block)

@@ -56,10 +56,10 @@ def tenon_cli():
 def profile(tenon_cli, tmp_path):
     """The steps that the `cpu` backend runs a ModelProto as, each with its `op` and `kernel`."""
 
-    def run(model):
+    def run(model, *flags):
         path = tmp_path / "profiled.onnx"
         path.write_bytes(model.SerializeToString())
-        done = tenon_cli("bench", path, "--profile", "--json", "--runs", 1)
+        done = tenon_cli("bench", path, "--profile", "--json", "--runs", 1, *flags)
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout)["results"][0]["steps"]
 

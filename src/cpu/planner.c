@@ -126,7 +126,7 @@ tenon_status tn_plan_node(tn_planner *p) {
     if (tn_plan_is_pending(p, node))
         TN_TRY(tn_within_node(choose_planner(p)(p), node));
     if (p->output && p->plan->steps.count > before)
-        p->plan->steps.items[p->plan->steps.count - 1]->flops =
+        p->plan->steps.items[p->plan->steps.count - 1]->flops +=
             tn_op_flops(node, p->inputs, p->output);
     return TENON_OK;
 }

@@ -21,6 +21,7 @@ typedef struct tn_fact {
     bool ready;          // The steps so far have computed it.
     bool fused;          // A step computes what follows from it without storing it.
     bool in_strip;       // It stands for a strip of the value: see strips.h.
+    const struct tn_deferred *deferred; // Its reader computes it: see steps/expansion.c.
     const tn_view *busy; // For an image with a background, a byte a pixel: see steps/sparse.c.
     const tenon_value *value;
     struct tn_fact *older;

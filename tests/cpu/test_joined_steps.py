@@ -6,8 +6,9 @@ import pytest
 from support.graphs import Graph
 
 
-def kernels(profile, g, *outputs):
-    return [step["kernel"] for step in profile(g.model(*outputs)) if step["kernel"] != "copy"]
+def kernels(profile, g, *outputs, flags=()):
+    steps = profile(g.model(*outputs), *flags)
+    return [step["kernel"] for step in steps if step["kernel"] != "copy"]
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -86,3 +87,17 @@ def test_transposed_convolution_of_few_channels(seed):
     y = g.ConvTranspose(x, g.weights(16, channels, *window), bias, strides=window)
     y = g.one_of([g.Sigmoid, g.Identity])(y)
     g.check(g.Concat(y, g.input(*g.shape(y)), axis=1) if seed % 3 == 0 else y)
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_widening_before_a_depthwise_layer(profile, seed):
+    g = Graph(seed)
+    channels, kernel = g.ints(90, 100, 1)[0], g.one_of([[3, 3], [3, 3], [5, 5], [1, 3], [2, 2]])
+    x = g.input(g.one_of([1, 3]), 12, g.ints(150, 160, 1)[0], 21)
+    x = g.Conv(x, g.weights(channels, 12, 1, 1), g.one_of([None, g.normal(channels)]))
+    x = g.one_of([g.Relu, g.HardSwish, g.Identity])(x)
+    window = {"strides": g.ints(1, 3, 2), "pads": g.ints(0, 1, 4), "group": channels}
+    y = g.Relu(g.Conv(x, g.weights(channels, 1, *kernel), g.normal(channels), **window))
+    g.check(y, threads=g.one_of([1, 2, 3]))
+    if seed == 0:
+        assert kernels(profile, g, y, flags=["--threads", 1]) == ["pointwise, depthwise"]

@@ -91,6 +91,10 @@ static tenon_status plan_direct(tn_planner *p, tn_convolution *conv) {
     tn_view packed;
     TN_TRY(by_rows ? read_padded_rows(p, conv, &shape) : read_input(p, conv));
     TN_TRY(tn_plan_packed(p, tn_input(p->node, 1), &packing, &packed));
+    bool deferred;
+    TN_TRY(tn_defer_expansion(p, conv, &packed, &deferred));
+    if (deferred)
+        return TENON_OK;
     TN_TRY(fuse_and_place(p, conv));
     bool pointwise = conv->axes[0].kernel * conv->axes[1].kernel * width->kernel == 1;
     const char *kernel = by_rows ? "direct by rows" : pointwise ? "pointwise" : "direct";
@@ -128,6 +132,7 @@ tenon_status tn_plan_conv(tn_planner *p) {
     if (!depthwise && !points)
         return plan_direct(p, &conv);
     bool repeats = depthwise && conv.output_channels > conv.groups;
+    if (!tn_fact_of(p, tn_input(p->node, 0))->deferred)
     TN_TRY(repeats ? read_repeated_channels(p, &conv) : read_input(p, &conv));
     TN_TRY(fuse_and_place(p, &conv));
     return depthwise ? tn_plan_depthwise(p, &conv) : tn_plan_winograd(p, &conv, points);

@@ -138,6 +138,29 @@ int tn_winograd_points(const tn_planner *planner, const tn_convolution *conv);
 tenon_status tn_plan_winograd(tn_planner *planner, tn_convolution *conv, int points);
 tenon_status tn_plan_depthwise(tn_planner *planner, const tn_convolution *conv);
 
+// ---- A pointwise convolution inside the depthwise one after it (expansion.c)
+
+typedef struct tn_deferred {
+    tn_view input, packed, bias;
+    tn_activation activation;
+    int64_t tasks_per_image;
+} tn_deferred;
+
+// For a Conv whose input is read. If it is to be done so, its result gets a tn_deferred.
+tenon_status tn_defer_expansion(tn_planner *planner, tn_convolution *conv, const tn_view *packed,
+                                bool *deferred);
+
+// The same, as a step keeps it.
+typedef struct tn_expansion {
+    tn_ref input, packed, bias;
+    int64_t depth, input_stride;
+    tn_activation activation;
+} tn_expansion;
+
+tn_expansion tn_plan_expansion(tn_planner *planner, const tn_deferred *deferred);
+void tn_expand_pixels(const tn_frame *frame, const tn_expansion *expansion, int64_t first,
+                      int64_t count, int64_t channels, float *output);
+
 // ---- Images that are mostly background (sparse.c)
 
 // For a Conv whose input is read and whose output is placed.

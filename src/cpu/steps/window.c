@@ -11,6 +11,9 @@ typedef struct window_step {
     tn_sink sink;
     // For an average: the number of pixels that count, along each axis, by position.
     const float *counts[3];
+    // If it has an input, that is widened into a ring of lines in the scratch, from this byte on.
+    tn_expansion expansion;
+    size_t ring_offset;
 } window_step;
 
 // Lists the input's rows under the window of the output's row at depth `z` and height `y`.
@@ -46,23 +49,57 @@ static void take_average(const tn_frame *frame, const tn_window_row *row, int64_
     frame->kernels->map(&block, TN_DIVIDE, &(tn_activation){TN_LINEAR});
 }
 
+static tn_window_row row_of(const window_step *s, const float **lines, const float **weights) {
+    const tn_window_axis *w = &s->axes[2];
+    return (tn_window_row){s->mode, lines, weights, 0, w->input, s->input_stride, w->kernel,
+        w->stride, w->dilation, w->pad_begin, NULL, w->output, s->sink.output_stride, s->channels};
+}
+
+static void compute_row(const tn_frame *frame, tn_window_row *row, int64_t number) {
+    const window_step *s = frame->step;
+    row->output = tn_sink_output(frame, &s->sink, number * row->output_width, 0);
+    row->epilogue = tn_sink_epilogue(frame, &s->sink, number * row->output_width, 0);
+    frame->kernels->window_row(row);
+}
+
 static void run_window(const void *job, int64_t index, int thread) {
     const tn_frame *frame = job;
     const window_step *s = frame->step;
-    const tn_window_axis *d = &s->axes[0], *h = d + 1, *w = d + 2;
+    const tn_window_axis *d = &s->axes[0], *h = d + 1;
     const float **lines = tn_scratch(frame, thread), **weights = lines + d->kernel * h->kernel;
-    tn_window_row row = {
-        s->mode,   lines,       weights,      0,    w->input,  s->input_stride,       w->kernel,
-        w->stride, w->dilation, w->pad_begin, NULL, w->output, s->sink.output_stride, s->channels};
+    tn_window_row row = row_of(s, lines, weights);
     int64_t first = index * s->rows_per_task;
     for (int64_t r = first; r < tn_min(first + s->rows_per_task, s->rows); r++) {
         int64_t y = r % h->output, z = r / h->output % d->output;
         row.line_count = list_lines(frame, r / h->output / d->output, z, y, lines, weights);
-        row.output = tn_sink_output(frame, &s->sink, r * w->output, 0);
-        row.epilogue = tn_sink_epilogue(frame, &s->sink, r * w->output, 0);
-        frame->kernels->window_row(&row);
+        compute_row(frame, &row, r);
         if (s->mode == TN_WINDOW_SUM)
             take_average(frame, &row, z, y, (float *)(weights + d->kernel * h->kernel));
+    }
+}
+
+// A task takes some rows of one image.
+static void run_expanding(const void *job, int64_t index, int thread) {
+    const tn_frame *frame = job;
+    const window_step *s = frame->step;
+    const tn_window_axis *h = &s->axes[1], *w = &s->axes[2];
+    const float **lines = tn_scratch(frame, thread), **weights = lines + h->kernel;
+    float *ring = (float *)((char *)lines + s->ring_offset);
+    tn_window_row row = row_of(s, lines, weights);
+    int64_t tasks = tn_ceil_div(h->output, s->rows_per_task), image = index / tasks;
+    int64_t first = index % tasks * s->rows_per_task, expanded = 0;
+    for (int64_t y = first; y < tn_min(first + s->rows_per_task, h->output); y++) {
+        int64_t top = y * h->stride - h->pad_begin, end = tn_min(top + h->kernel, h->input);
+        row.line_count = 0;
+        for (int64_t line = tn_max(top, 0); line < end; line++) {
+            float *place = ring + line % h->kernel * w->input * s->channels;
+            if (line >= expanded)
+                tn_expand_pixels(frame, &s->expansion, (image * h->input + line) * w->input, w->input, s->channels, place);
+            lines[row.line_count] = place;
+            weights[row.line_count++] = (const float *)tn_at(frame, s->weights) + (line - top) * w->kernel * s->channels;
+        }
+        expanded = end;
+        compute_row(frame, &row, image * h->output + y);
     }
 }
 
@@ -89,6 +126,20 @@ static window_step *add_step(tn_planner *p, const char *kernel, tn_window_mode m
     return s;
 }
 
+static void take_expansion(tn_planner *p, const tn_deferred *deferred, window_step *s) {
+    const tn_window_axis *h = &s->axes[1];
+    s->expansion = tn_plan_expansion(p, deferred);
+    s->input_stride = s->channels;
+    s->rows_per_task = tn_ceil_div(h->output, deferred->tasks_per_image);
+    s->step.kernel = "pointwise, depthwise";
+    s->step.task = run_expanding;
+    s->step.task_count = s->rows / h->output * tn_ceil_div(h->output, s->rows_per_task);
+    s->step.flops = 2 * (double)tn_view_count(&deferred->input) * (double)s->channels;
+    s->ring_offset = tn_round_up(h->kernel * 2 * (int64_t)sizeof(float *), 64);
+    size_t line_bytes = s->axes[2].input * s->channels * sizeof(float);
+    tn_plan_need_scratch(p, tn_size_add(s->ring_offset, tn_size_mul(tn_min(h->kernel, h->input), line_bytes)));
+}
+
 tenon_status tn_plan_depthwise(tn_planner *p, const tn_convolution *conv) {
     tn_packing packing = tn_conv_packing(conv);
     packing.columns = packing.groups;
@@ -99,6 +150,9 @@ tenon_status tn_plan_depthwise(tn_planner *p, const tn_convolution *conv) {
     window_step *s = add_step(p, "depthwise", TN_DEPTHWISE, conv);
     TN_TRY_ALLOC(s);
     s->weights = tn_plan_ref(p, &packed);
+    const tn_deferred *deferred = tn_fact_of(p, tn_input(p->node, 0))->deferred;
+    if (deferred)
+        take_expansion(p, deferred, s);
     return TENON_OK;
 }
 
