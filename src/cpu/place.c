@@ -85,12 +85,15 @@ tenon_status tn_plan_read_as(tn_planner *p, const tenon_value *value, tn_layout 
 // ---- Writing
 
 static tenon_status add_output(tn_planner *p, const tn_fact *fact, tn_view *view) {
-    const tenon_tensor *header = tn_arena_copy(&p->plan->arena, &fact->header, sizeof *header);
-    TN_TRY_ALLOC(header);
-    tn_order order = tn_order_row_major(header->shape.rank);
-    return add_buffer(p,
-                      (tn_buffer){.kind = TN_BUFFER_OUTPUT, .value = fact->value, .header = header},
-                      header->dtype, &header->shape, &order, view);
+    tenon_tensor *whole = tn_arena_copy(&p->plan->arena, &fact->header, sizeof *whole);
+    TN_TRY_ALLOC(whole);
+    tn_buffer buffer = {.kind = TN_BUFFER_OUTPUT, .value = fact->value, .header = whole};
+    if (p->plan->items > 1 && !fact->header.data) {
+        whole->shape.dims[0] = p->plan->items;
+        buffer.item_bytes = fact->header.bytes;
+    }
+    tn_order order = tn_order_row_major(whole->shape.rank);
+    return add_buffer(p, buffer, whole->dtype, &fact->header.shape, &order, view);
 }
 
 static bool is_convolution(const tenon_node *node) {

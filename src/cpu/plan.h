@@ -21,6 +21,7 @@ typedef struct tn_buffer {
     const tenon_tensor *header;                  // Output.
     size_t bytes, offset, first_step, last_step; // Working. Steps count from 1; 0 is none.
     int window;                                  // Window.
+    size_t item_bytes; // Input and output: how far it moves for each of the plan's items.
 } tn_buffer;
 
 // A place in a buffer. All zeros is NULL.
@@ -67,6 +68,7 @@ struct tn_plan {
     TN_ARRAY(tn_step *) steps;
     TN_ARRAY(tn_buffer) buffers; // The first is the one that NULL refers to.
     size_t working_bytes, scratch_bytes;
+    int64_t items;         // How many times the steps are run, each on the next part of a batch.
     struct tn_plan *parts; // The plans of its strips, as a list, in its own arena.
 };
 

@@ -172,12 +172,14 @@ static void settle_traffic(tn_planner *p) {
 // ---- Stages and steps
 
 static tenon_status plan_stage(tn_planner *p, tenon_tensor *const *slots) {
+    p->plan->items = 1;
     TN_TRY(tn_array_push(&p->plan->arena, &p->plan->buffers, (tn_buffer){0}));
     for (size_t i = 0; i < p->stage->inputs.count; i++) {
         tn_stage_input input = p->stage->inputs.items[i];
         TN_TRY(add_stage_input(p, input, slots[input.value->id]));
     }
     TN_TRY(for_each_node(p, find_shapes));
+    TN_TRY(tn_plan_by_item(p));
     TN_TRY(for_each_node(p, add_steps));
     settle_traffic(p);
     return tn_plan_pack_buffers(p->plan, &p->scratch);

@@ -18,9 +18,9 @@ typedef struct tn_home {
 typedef struct tn_fact {
     tenon_tensor header; // It has data if the contents are known while planning.
     tn_home *home;
-    bool ready;          // The steps so far have computed it.
-    bool fused;          // A step computes what follows from it without storing it.
-    bool in_strip;       // It stands for a strip of the value: see strips.h.
+    bool ready;                         // The steps so far have computed it.
+    bool fused;                         // A step computes what follows from it without storing it.
+    bool in_strip;                      // It stands for a strip of the value: see strips.h.
     const struct tn_deferred *deferred; // Its reader computes it: see steps/expansion.c.
     const tn_view *busy; // For an image with a background, a byte a pixel: see steps/sparse.c.
     const tenon_value *value;

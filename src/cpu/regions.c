@@ -7,91 +7,7 @@ enum {
     MOST_WHOLE_BYTES = 320 << 10, // Every strip reads all of these, such as weights.
     LEAST_NARROWING = 2, // The widest value must be more than so many times those that leave.
     LEAST_LENGTH = 64,
-    MOST_INPUTS = 5,
 };
-
-// ---- One node
-
-// Given the axis of a node's output, the axes of its inputs.
-typedef struct cut {
-    const tenon_node *node;
-    tn_inputs inputs;
-    const tn_shape *output;
-    int axis, axes[MOST_INPUTS];
-} cut;
-
-static bool cut_broadcast(cut *c) {
-    for (size_t i = 0; i < c->node->inputs.count; i++) {
-        int axis = c->inputs[i] ? c->axis - (c->output->rank - c->inputs[i]->shape.rank) : -1;
-        c->axes[i] = axis >= 0 && c->inputs[i]->shape.dims[axis] > 1 ? axis : TN_WHOLE;
-    }
-    return true;
-}
-
-static bool cut_product(cut *c) {
-    int rank = c->output->rank;
-    if (c->inputs[0]->shape.rank < 2 || c->inputs[1]->shape.rank < 2 || c->axis == rank - 1)
-        return false;
-    if (c->axis < rank - 2)
-        return cut_broadcast(c) && (c->axes[1] != TN_WHOLE || tn_constant_input(c->node, 1));
-    c->axes[0] = c->inputs[0]->shape.rank - 2;
-    return c->inputs[1]->shape.rank == 2 && tn_constant_input(c->node, 1);
-}
-
-static bool cut_convolution(cut *c) {
-    tn_window window = tn_window_of(c->node, c->inputs);
-    bool pointwise = c->axis != 1 && tn_constant_input(c->node, 1);
-    for (const tn_window_axis *a = window.axes; a < window.axes + window.rank; a++)
-        pointwise &= a->kernel == 1 && a->stride == 1 && a->output == a->input;
-    c->axes[0] = c->axis;
-    return pointwise;
-}
-
-static bool cut_reduction(cut *c) {
-    unsigned reduced = tn_reduced_axes(c->node, c->inputs);
-    int rank = c->inputs[0]->shape.rank;
-    for (int axis = 0, kept = 0; axis < rank; axis++)
-        if (!(reduced >> axis & 1) && (c->output->rank == rank ? axis : kept++) == c->axis)
-            c->axes[0] = axis;
-    return c->axes[0] != TN_WHOLE;
-}
-
-static bool cut_reshape(cut *c) {
-    const tn_shape *input = &c->inputs[0]->shape;
-    for (int axis = 0; axis < input->rank; axis++)
-        if (input->dims[axis] == c->output->dims[c->axis] &&
-            tn_shape_product(input, 0, axis) == tn_shape_product(c->output, 0, c->axis))
-            c->axes[0] = axis;
-    return c->axes[0] != TN_WHOLE;
-}
-
-static bool cut_node(const tn_planner *p, cut *c) {
-    const tn_node_role *role = &p->engine->nodes[c->node->id];
-    tn_node_planner *kind = role->tuned ? role->tuned->plan : NULL;
-    for (int i = 0; i < MOST_INPUTS; i++)
-        c->axes[i] = TN_WHOLE;
-    if (role->op->flags & TN_OP_RESHAPES)
-        return cut_reshape(c);
-    if (kind == tn_plan_activation || kind == tn_plan_arithmetic)
-        return cut_broadcast(c);
-    if (kind == tn_plan_reduce || kind == tn_plan_softmax)
-        return cut_reduction(c);
-    if (kind == tn_plan_matmul)
-        return cut_product(c);
-    if (kind == tn_plan_conv)
-        return cut_convolution(c);
-    if (kind == tn_plan_transpose) {
-        int order[TN_MAX_RANK];
-        tn_transpose_of(c->node, c->output->rank, order);
-        c->axes[0] = order[c->axis];
-        return true;
-    }
-    c->axes[0] = c->axis;
-    return kind == tn_plan_batch_norm && c->axis != 1 &&
-           !tn_joins_norms(p, tn_plan_sole_reader(p, tn_output(c->node, 0)));
-}
-
-// ---- Growing a region
 
 static const tenon_tensor *header_of(const tn_planner *p, const tenon_value *value) {
     return &tn_fact_of(p, value)->header;
@@ -109,7 +25,7 @@ static const tn_region_value *find_value(const tn_region *region, const tenon_va
 }
 
 // Whether the cut agrees with those before it, and reads something that they cut.
-static bool continues(const tn_planner *p, const tn_region *region, const cut *c) {
+static bool continues(const tn_planner *p, const tn_region *region, const tn_cut *c) {
     bool joins = region->node_count == 0;
     for (size_t i = 0; i < c->node->inputs.count; i++) {
         const tenon_value *input = tn_input(c->node, i);
@@ -126,7 +42,7 @@ static bool continues(const tn_planner *p, const tn_region *region, const cut *c
     return joins;
 }
 
-static void take_in(const tn_planner *p, tn_region *region, const cut *c) {
+static void take_in(const tn_planner *p, tn_region *region, const tn_cut *c) {
     const tenon_tensor *output = header_of(p, tn_output(c->node, 0));
     for (size_t i = 0; i < c->node->inputs.count; i++)
         if (tn_input(c->node, i) && !find_value(region, tn_input(c->node, i)))
@@ -142,15 +58,15 @@ static void take_in(const tn_planner *p, tn_region *region, const cut *c) {
 // Takes the node in if it can be, along the axis `only`, or any if that is TN_WHOLE.
 static tenon_status try_node(tn_planner *p, tn_region *region, const tenon_node *node, int only) {
     const tenon_tensor **inputs;
-    if (node->outputs.count != 1 || node->inputs.count > MOST_INPUTS || !tn_input(node, 0) ||
-        region->value_count + MOST_INPUTS >= TN_MOST_REGION_VALUES)
+    if (node->outputs.count != 1 || node->inputs.count > TN_MOST_CUT_INPUTS || !tn_input(node, 0) ||
+        region->value_count + TN_MOST_CUT_INPUTS >= TN_MOST_REGION_VALUES)
         return TENON_OK;
     TN_TRY(tn_plan_headers(p, node, &inputs));
     const tenon_tensor *output = header_of(p, tn_output(node, 0));
-    cut c = {node, inputs, &output->shape};
+    tn_cut c = {node, inputs, &output->shape};
     for (; output->count && inputs[0]->count && c.axis < output->shape.rank; c.axis++) {
         if ((only == TN_WHOLE || c.axis == only) && output->shape.dims[c.axis] == region->length &&
-            cut_node(p, &c) && continues(p, region, &c)) {
+            tn_cut_node(p, &c) && continues(p, region, &c)) {
             take_in(p, region, &c);
             break;
         }

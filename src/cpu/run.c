@@ -89,6 +89,14 @@ static tenon_status run_steps_timed(tn_context *c, tn_frame *frame, const tn_pla
     return TENON_OK;
 }
 
+static tenon_status run_steps(tn_context *c, tn_frame *frame, const tn_plan *plan) {
+    if (c->options->on_step)
+        return run_steps_timed(c, frame, plan);
+    for (size_t i = 0; i < plan->steps.count; i++)
+        TN_TRY(run_step(c, frame, plan->steps.items[i]));
+    return TENON_OK;
+}
+
 static tenon_status run_plan(tn_context *c, const tn_plan *plan) {
     TN_TRY(bind_buffers(c, plan));
     tn_frame frame = {.kernels = &c->request.engine->kernels,
@@ -96,10 +104,12 @@ static tenon_status run_plan(tn_context *c, const tn_plan *plan) {
                       .scratch = c->memory + plan->working_bytes,
                       .scratch_bytes = plan->scratch_bytes,
                       .runner = &c->runner};
-    if (c->options->on_step)
-        return run_steps_timed(c, &frame, plan);
-    for (size_t i = 0; i < plan->steps.count; i++)
-        TN_TRY(run_step(c, &frame, plan->steps.items[i]));
+    TN_TRY(run_steps(c, &frame, plan));
+    for (int64_t item = 1; item < plan->items; item++) {
+        for (size_t i = 1; i < plan->buffers.count; i++)
+            c->buffers.items[i] += plan->buffers.items[i].item_bytes;
+        TN_TRY(run_steps(c, &frame, plan));
+    }
     return TENON_OK;
 }
 

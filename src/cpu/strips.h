@@ -7,9 +7,9 @@
 #ifndef TN_CPU_STRIPS_H
 #define TN_CPU_STRIPS_H
 
-#include "cpu/planner.h"
+#include "cpu/cuts.h"
 
-enum { TN_MOST_REGION_NODES = 32, TN_MOST_REGION_VALUES = 96, TN_WHOLE = -1 };
+enum { TN_MOST_REGION_NODES = 32, TN_MOST_REGION_VALUES = 96 };
 
 typedef struct tn_region_value {
     const tenon_value *value;

@@ -133,7 +133,7 @@ tenon_status tn_plan_conv(tn_planner *p) {
         return plan_direct(p, &conv);
     bool repeats = depthwise && conv.output_channels > conv.groups;
     if (!tn_fact_of(p, tn_input(p->node, 0))->deferred)
-    TN_TRY(repeats ? read_repeated_channels(p, &conv) : read_input(p, &conv));
+        TN_TRY(repeats ? read_repeated_channels(p, &conv) : read_input(p, &conv));
     TN_TRY(fuse_and_place(p, &conv));
     return depthwise ? tn_plan_depthwise(p, &conv) : tn_plan_winograd(p, &conv, points);
 }

@@ -3,13 +3,15 @@
 #include "cpu/steps/steps.h"
 
 enum {
-    LEAST_BYTES = 1 << 20,     // Of the wide image. A smaller one stays in the cache anyway.
-    MOST_WEIGHTS = 32 << 10,   // Each line reads them all.
-    LEAST_LINES_PER_HALO = 12, // A task computes again the lines that it shares with the one before.
+    LEAST_BYTES = 1 << 20,   // Of the wide image. A smaller one stays in the cache anyway.
+    MOST_WEIGHTS = 32 << 10, // Each line reads them all.
+    LEAST_LINES_PER_HALO =
+        12, // A task computes again the lines that it shares with the one before.
 };
 
 // The node after the current one and its activation, if it has one, with its inputs' headers.
-static tenon_status find_reader(tn_planner *p, const tenon_node **reader, const tenon_tensor ***inputs) {
+static tenon_status find_reader(tn_planner *p, const tenon_node **reader,
+                                const tenon_tensor ***inputs) {
     const tenon_value *value = tn_output(p->node, 0);
     for (int i = 0; i < 2; i++) {
         *reader = tn_plan_sole_reader(p, value);
@@ -40,7 +42,8 @@ static bool is_large_widening(const tn_planner *p, const tn_convolution *conv) {
            conv->input_channels * conv->output_channels <= MOST_WEIGHTS;
 }
 
-tenon_status tn_defer_expansion(tn_planner *p, tn_convolution *conv, const tn_view *packed, bool *deferred) {
+tenon_status tn_defer_expansion(tn_planner *p, tn_convolution *conv, const tn_view *packed,
+                                bool *deferred) {
     const tenon_node *reader = NULL;
     const tenon_tensor **inputs;
     *deferred = false;
@@ -68,18 +71,21 @@ tenon_status tn_defer_expansion(tn_planner *p, tn_convolution *conv, const tn_vi
 
 tn_expansion tn_plan_expansion(tn_planner *p, const tn_deferred *deferred) {
     const tn_view *input = &deferred->input;
-    return (tn_expansion){tn_plan_ref(p, input), tn_plan_ref(p, &deferred->packed),
+    return (tn_expansion){tn_plan_ref(p, input),           tn_plan_ref(p, &deferred->packed),
                           tn_plan_ref(p, &deferred->bias), input->shape.dims[1],
-                          tn_view_row_stride(input, 1), deferred->activation};
+                          tn_view_row_stride(input, 1),    deferred->activation};
 }
 
 void tn_expand_pixels(const tn_frame *frame, const tn_expansion *e, int64_t first, int64_t count,
                       int64_t channels, float *output) {
     const tn_kernels *kernels = frame->kernels;
     const float *packed = tn_at(frame, e->packed), *bias = tn_at(frame, e->bias);
-    tn_product product = {.rows = count, .taps = 1, .depth = e->depth,
+    tn_product product = {.rows = count,
+                          .taps = 1,
+                          .depth = e->depth,
                           .a = (const float *)tn_at(frame, e->input) + first * e->input_stride,
-                          .a_stride = e->input_stride, .c_stride = channels,
+                          .a_stride = e->input_stride,
+                          .c_stride = channels,
                           .epilogue.activation = e->activation};
     for (int64_t column = 0; column < channels; column += kernels->panel) {
         product.columns = tn_min(kernels->panel, channels - column);

@@ -123,6 +123,9 @@ tenon_status tn_plan_resize(tn_planner *p) {
         TN_TRY(tn_resampling_of(p->node, p->inputs, axis, shape->dims[axis], &p->plan->arena,
                                 &tables[axis]));
         plain = !tables[axis].outside;
+        // One of a batch's items is left as it is, whatever the node's `sizes` say of the batch.
+        if (axis == 0 && p->plan->items > 1)
+            TN_TRY(mark_done(p, 1, &tables[0]));
     }
     if (!plain)
         return tn_plan_reference(p);

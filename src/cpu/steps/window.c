@@ -51,7 +51,8 @@ static void take_average(const tn_frame *frame, const tn_window_row *row, int64_
 
 static tn_window_row row_of(const window_step *s, const float **lines, const float **weights) {
     const tn_window_axis *w = &s->axes[2];
-    return (tn_window_row){s->mode, lines, weights, 0, w->input, s->input_stride, w->kernel,
+    return (tn_window_row){
+        s->mode,   lines,       weights,      0,    w->input,  s->input_stride,       w->kernel,
         w->stride, w->dilation, w->pad_begin, NULL, w->output, s->sink.output_stride, s->channels};
 }
 
@@ -94,9 +95,11 @@ static void run_expanding(const void *job, int64_t index, int thread) {
         for (int64_t line = tn_max(top, 0); line < end; line++) {
             float *place = ring + line % h->kernel * w->input * s->channels;
             if (line >= expanded)
-                tn_expand_pixels(frame, &s->expansion, (image * h->input + line) * w->input, w->input, s->channels, place);
+                tn_expand_pixels(frame, &s->expansion, (image * h->input + line) * w->input,
+                                 w->input, s->channels, place);
             lines[row.line_count] = place;
-            weights[row.line_count++] = (const float *)tn_at(frame, s->weights) + (line - top) * w->kernel * s->channels;
+            weights[row.line_count++] =
+                (const float *)tn_at(frame, s->weights) + (line - top) * w->kernel * s->channels;
         }
         expanded = end;
         compute_row(frame, &row, image * h->output + y);
@@ -137,7 +140,8 @@ static void take_expansion(tn_planner *p, const tn_deferred *deferred, window_st
     s->step.flops = 2 * (double)tn_view_count(&deferred->input) * (double)s->channels;
     s->ring_offset = tn_round_up(h->kernel * 2 * (int64_t)sizeof(float *), 64);
     size_t line_bytes = s->axes[2].input * s->channels * sizeof(float);
-    tn_plan_need_scratch(p, tn_size_add(s->ring_offset, tn_size_mul(tn_min(h->kernel, h->input), line_bytes)));
+    tn_plan_need_scratch(
+        p, tn_size_add(s->ring_offset, tn_size_mul(tn_min(h->kernel, h->input), line_bytes)));
 }
 
 tenon_status tn_plan_depthwise(tn_planner *p, const tn_convolution *conv) {
