@@ -190,7 +190,8 @@ tenon_status tn_plan_packed(tn_planner *p, const tenon_value *weights, const tn_
                             tn_view *packed) {
     int64_t count = packing->groups.length * padded_columns(&p->engine->kernels, packing) *
                     tn_packing_depth(packing);
-    if (!weights->constant)
+    // A strip may see only a part of a constant, whose contents it then does not know.
+    if (!weights->constant || !tn_fact_of(p, weights)->header.data)
         return plan_pack_step(p, weights, packing, count, packed);
     const float *data = NULL;
     pthread_mutex_lock(&p->engine->packing_lock);

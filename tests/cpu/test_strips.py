@@ -54,6 +54,15 @@ def test_layers_of_point_networks(profile, region, points):
         assert "strips" in [step["kernel"] for step in profile(g.model(y))]
 
 
+@pytest.mark.parametrize("groups", [96, 97])
+def test_each_strip_has_its_own_part_of_a_stack_of_matrices(profile, groups):
+    g = Graph()
+    rows = g.Transpose(g.Mul(g.input(128, groups, 1), g.input(128, 1, 48)), perm=[1, 0, 2])
+    y = g.MatMul(rows, g.normal(groups, 48, 4))
+    g.check(y)
+    assert "strips" in [step["kernel"] for step in profile(g.model(y))]
+
+
 def random_node(g, x):
     shape = g.shape(x)
     axis = g.one_of(range(len(shape)))
