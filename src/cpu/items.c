@@ -22,9 +22,11 @@ static bool has_items(const tenon_tensor *header, int64_t items) {
     return header->count && header->shape.rank > 0 && header->shape.dims[0] == items;
 }
 
+// A kept aspect ratio would take its scale from the batch's length too.
 static bool resizes_no_batch(tn_planner *p) {
     tn_resampling table;
-    return !tn_equal(tenon_node_string(p->node, "coordinate_transformation_mode", ""),
+    return tn_equal(tenon_node_string(p->node, "keep_aspect_ratio_policy", "stretch"), "stretch") &&
+           !tn_equal(tenon_node_string(p->node, "coordinate_transformation_mode", ""),
                      "tf_crop_and_resize") &&
            tn_resampling_of(p->node, p->inputs, 0, p->inputs[0]->shape.dims[0], &p->scratch,
                             &table) == TENON_OK &&

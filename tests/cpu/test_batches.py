@@ -55,3 +55,10 @@ def test_items_that_meet(profile, mixer):
     x = wide_image(g)
     small = g.AveragePool(x, kernel_shape=[4, 4], strides=[100, 100])
     assert not by_item(profile, g, x, MIXERS[mixer](g, small))
+
+
+def test_a_resize_whose_scale_depends_on_the_batch():
+    g = Graph()
+    small = g.AveragePool(wide_image(g), kernel_shape=[4, 4], strides=[50, 50])
+    none, sizes = np.zeros(0, np.float32), ints(ITEMS, 16, 3, 3)
+    g.check(g.Resize(small, none, none, sizes, keep_aspect_ratio_policy="not_smaller"))
