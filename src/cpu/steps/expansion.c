@@ -1,12 +1,12 @@
 // A pointwise convolution that widens a large image for a depthwise one, as in an inverted residual
 // block. The depthwise step computes it a line at a time, so that the wide image is never stored.
-#include "cpu/steps/steps.h"
+#include "cpu/steps/conv.h"
 
 enum {
     LEAST_BYTES = 1 << 20,   // Of the wide image. A smaller one stays in the cache anyway.
     MOST_WEIGHTS = 32 << 10, // Each line reads them all.
-    LEAST_LINES_PER_HALO =
-        12, // A task computes again the lines that it shares with the one before.
+    // A task computes again the lines that it shares with the one before.
+    LEAST_LINES_PER_HALO = 12,
 };
 
 // The node after the current one and its activation, if it has one, with its inputs' headers.

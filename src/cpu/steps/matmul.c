@@ -1,6 +1,6 @@
 // MatMul and Gemm.
 #include "base/walk.h"
-#include "cpu/steps/steps.h"
+#include "cpu/steps/product.h"
 #include "cpu/weights.h"
 
 // ---- Rows times one matrix

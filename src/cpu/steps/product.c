@@ -2,7 +2,7 @@
 // where there is a window, times packed panels of weights.
 #include <math.h>
 
-#include "cpu/steps/steps.h"
+#include "cpu/steps/product.h"
 
 enum {
     PANEL_PART_FLOATS = 32 << 10, // Of weights in use at once. They stay in the second-level cache.

@@ -1,7 +1,6 @@
 // GridSample and DeformConv in two dimensions. Both read a channels-last image at computed places,
 // each of which is a blend of a few pixels.
-#include "cpu/steps/steps.h"
-#include "cpu/weights.h"
+#include "cpu/steps/conv.h"
 #include "ops/sampling.h"
 
 typedef struct sample_step {

@@ -3,7 +3,7 @@
 // Its empty pixels are all alike, and so are the outputs whose windows hold only such pixels. That
 // *background* is computed once and copied, and passes on to the next convolution, shrinking by the
 // window each time. Which pixels are *busy* instead is found anew in each run.
-#include "cpu/steps/steps.h"
+#include "cpu/steps/conv.h"
 #include "passes/passes.h"
 
 // On a smaller image, the work that could be saved is less than that of finding it.

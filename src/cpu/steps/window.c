@@ -1,6 +1,5 @@
 // Depthwise convolution and pooling, a row of output at a time.
-#include "cpu/steps/steps.h"
-#include "cpu/weights.h"
+#include "cpu/steps/conv.h"
 
 typedef struct window_step {
     tn_step step;

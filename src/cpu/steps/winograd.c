@@ -5,8 +5,7 @@
 // what is large, so the three run as phases, and each thread reads only its share of the weights.
 #include <math.h>
 
-#include "cpu/steps/steps.h"
-#include "cpu/weights.h"
+#include "cpu/steps/conv.h"
 
 enum {
     BLOCK_FLOATS = 96 << 10, // A block's transformed tiles.
