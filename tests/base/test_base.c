@@ -158,6 +158,34 @@ static void the_environment_can_lower_the_instruction_set(void **state) {
     unsetenv("TENON_ISA");
 }
 
+#ifndef __SANITIZE_ADDRESS__ // It turns spares off.
+static void spares_are_reused_bounded_and_let_go(void **state) {
+    (void)state;
+    tn_spares spares = {0};
+    size_t before = tenon_memory_in_use();
+    assert_null(tn_use_spares(&spares));
+    tn_free(tenon_memory_allocate(100));
+    tn_free(tenon_memory_allocate(200));
+    tn_trim_spares(&spares);
+    size_t allocations = tenon_memory_allocation_count();
+    tn_free(tenon_memory_allocate(200));
+    assert_int_equal(tenon_memory_allocation_count(), allocations);
+    tn_trim_spares(&spares);
+    assert_int_equal(tenon_memory_in_use(), before + 200);
+    for (size_t i = 0; i < 2 * TN_MOST_SPARES; i++)
+        tn_free(tenon_memory_allocate(i));
+    assert_int_equal(spares.count, TN_MOST_SPARES);
+    for (size_t mebibytes = 1; mebibytes <= 40; mebibytes++) {
+        tn_free(tenon_memory_allocate(mebibytes << 20));
+        assert_in_range(tenon_memory_in_use() - before, 1, 32 << 20);
+    }
+    assert_ptr_equal(tn_use_spares(NULL), &spares);
+    tn_trim_spares(&spares);
+    tn_trim_spares(&spares);
+    assert_int_equal(tenon_memory_in_use(), before);
+}
+#endif
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(messages_gather_context),
@@ -168,6 +196,9 @@ int main(void) {
         cmocka_unit_test(a_failed_write_loses_nothing),
         cmocka_unit_test(the_tightest_cgroup_quota_counts),
         cmocka_unit_test(the_environment_can_lower_the_instruction_set),
+#ifndef __SANITIZE_ADDRESS__
+        cmocka_unit_test(spares_are_reused_bounded_and_let_go),
+#endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

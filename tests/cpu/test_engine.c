@@ -4,20 +4,13 @@
 
 #include "graph/builder.h"
 #include "support/check.h"
+#include "support/weights.h"
 
 enum { OUTPUTS = 2, CHANNELS = 32 };
 
-static tenon_value *weights(tn_builder *b, tn_shape shape) {
-    tenon_value *value = tn_build_constant(b, TENON_FLOAT32, &shape);
-    uint64_t seed = value ? value->id : 0;
-    for (int64_t i = 0; value && i < value->constant->count; i++)
-        tn_tensor_set_real(value->constant, i, 0.1 * random_signed(&seed));
-    return value;
-}
-
 static tenon_value *conv(tn_builder *b, tenon_value *x, int64_t inputs, int64_t kernel,
                          int64_t groups) {
-    tenon_value *w = weights(b, (tn_shape){4, {CHANNELS, inputs / groups, kernel, kernel}});
+    tenon_value *w = random_weights(b, (tn_shape){4, {CHANNELS, inputs / groups, kernel, kernel}});
     tenon_value *y = tn_build(b, "Conv", x, w);
     if (y)
         b->status = tenon_node_set_int(b->node, "group", groups);
