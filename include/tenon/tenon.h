@@ -14,6 +14,7 @@
 #include <tenon/graph.h>
 #include <tenon/image.h>
 #include <tenon/instances.h>
+#include <tenon/interrupt.h>
 #include <tenon/join.h>
 #include <tenon/limits.h>
 #include <tenon/matte.h>
@@ -26,6 +27,7 @@
 #include <tenon/pipeline.h>
 #include <tenon/points.h>
 #include <tenon/recipe.h>
+#include <tenon/result_parts.h>
 #include <tenon/rules.h>
 #include <tenon/session.h>
 #include <tenon/simplify.h>

@@ -1,0 +1,108 @@
+// A result from its parts. JSON and drawing trust a result to be as its task makes it.
+#include <tenon/result_parts.h>
+
+#include "base/options.h"
+#include "tasks/task.h"
+
+static const struct {
+    const char *name;
+    tenon_task task;
+    tenon_dtype dtype;
+    int64_t columns;
+} needed_fields[] = {
+    {"classes", TENON_TASK_CLASSIFY, TENON_INT64},
+    {"scores", TENON_TASK_CLASSIFY, TENON_FLOAT32},
+    {"classes", TENON_TASK_DETECT, TENON_INT64},
+    {"scores", TENON_TASK_DETECT, TENON_FLOAT32},
+    {"boxes", TENON_TASK_DETECT, TENON_FLOAT32, 4},
+    {"classes", TENON_TASK_SEGMENT, TENON_INT64},
+    {"areas", TENON_TASK_SEGMENT, TENON_INT64},
+    {"classes", TENON_TASK_DETECT3D, TENON_INT64},
+    {"boxes3d", TENON_TASK_DETECT3D, TENON_FLOAT32, 7},
+    {"classes", TENON_TASK_SEGMENT3D, TENON_INT64},
+    {"counts", TENON_TASK_SEGMENT3D, TENON_INT64},
+};
+
+size_t tenon_result_label_count(const tenon_result *result) {
+    return result->labels ? result->labels->count : 0;
+}
+
+void tenon_result_parts_init(tenon_result_parts *parts, size_t size) {
+    tn_options_init(parts, size, &(tenon_result_parts){0}, sizeof *parts);
+}
+
+static tenon_status check_tensor(const char *name, const tenon_tensor *given, tenon_dtype dtype,
+                                 tn_shape shape) {
+    if (given && given->place == TENON_HOST && given->dtype == dtype &&
+        tn_shape_equal(&given->shape, &shape))
+        return TENON_OK;
+    return tn_bad_argument("the result's '%s' must be %s %s, in host memory", name,
+                           tenon_dtype_name(dtype), tn_shape_text(&shape).text);
+}
+
+static tenon_status check_fields(const tenon_result_parts *parts) {
+    for (size_t i = 0; i < TN_COUNT_OF(needed_fields); i++) {
+        if (needed_fields[i].task != parts->task)
+            continue;
+        const tenon_tensor *values;
+        int64_t columns = needed_fields[i].columns;
+        TN_TRY(tenon_instances_get(parts->instances, needed_fields[i].name, &values));
+        TN_TRY(check_tensor(needed_fields[i].name, values, needed_fields[i].dtype,
+                            (tn_shape){columns ? 2 : 1, {values->shape.dims[0], columns}}));
+    }
+    return TENON_OK;
+}
+
+static tenon_status check_map(const tenon_result_parts *parts, tn_shape image) {
+    switch (parts->task) {
+    case TENON_TASK_MATTE: return check_tensor("map", parts->map, TENON_FLOAT32, image);
+    case TENON_TASK_SEGMENT: return check_tensor("map", parts->map, TENON_INT32, image);
+    case TENON_TASK_SEGMENT3D:
+        return check_tensor("map", parts->map, TENON_INT32, (tn_shape){1, {parts->point_count}});
+    default: return parts->map ? tn_bad_argument("a result of this task has no map") : TENON_OK;
+    }
+}
+
+static tenon_status check_parts(const tenon_result_parts *parts) {
+    if (parts->task < TENON_TASK_CLASSIFY || parts->task > TENON_TASK_SEGMENT3D)
+        return tn_bad_argument("there is no task %d", (int)parts->task);
+    if (!parts->instances)
+        return tn_bad_argument("a result needs instances, even if they have no fields");
+    if (parts->point_count < 0 || parts->dropped_pillars < 0)
+        return tn_bad_argument("a count of points or pillars cannot be negative");
+    int width = tenon_instances_width(parts->instances);
+    int height = tenon_instances_height(parts->instances);
+    if (!tenon_task_takes_clouds(parts->task) && (!width || !height))
+        return tn_bad_argument("a result of this task needs the size of its image");
+    TN_TRY(check_map(parts, (tn_shape){2, {height, width}}));
+    return check_fields(parts);
+}
+
+static tenon_status fill(tenon_result *result, const tenon_result_parts *parts) {
+    result->task = parts->task;
+    result->point_count = parts->point_count;
+    result->dropped_pillars = parts->dropped_pillars;
+    if (parts->warning)
+        tn_phrase_append(&result->warning, "%s", parts->warning);
+    if (parts->labels)
+        TN_TRY(tn_within(tn_labels_parse(parts->labels, &result->labels), "the labels"));
+    const tenon_tensor *map = parts->map;
+    if (map)
+        TN_TRY(tn_tensor_from(map->dtype, &map->shape, map->data, &result->map));
+    return tenon_instances_clone(parts->instances, &result->instances);
+}
+
+tenon_status tenon_result_from_parts(const tenon_result_parts *given, tenon_result **result) {
+    *result = NULL;
+    tenon_result_parts parts = {0};
+    TN_TRY(tn_options_read(&parts, sizeof parts, given));
+    TN_TRY(check_parts(&parts));
+    tenon_result *made = tn_new(tenon_result, 1);
+    TN_TRY_ALLOC(made);
+    tenon_status status = fill(made, &parts);
+    if (status == TENON_OK)
+        *result = made;
+    else
+        tenon_result_free(made);
+    return status;
+}

@@ -1,0 +1,44 @@
+// Results that are made from their parts. tests/python/test_pickle.py has those of each task.
+#include <tenon/result_parts.h>
+
+#include "support/check.h"
+
+static tenon_status make_matte(void *parts) {
+    tenon_result *result;
+    tenon_status status = tenon_result_from_parts(parts, &result);
+    if (status != TENON_OK) {
+        assert_null(result);
+        return status;
+    }
+    assert_true(((const float *)tenon_tensor_data(tenon_result_matte(result)))[1] == 0.5f);
+    assert_int_equal(tenon_result_label_count(result), 2);
+    assert_string_equal(tenon_result_label(result, 1), "b");
+    tenon_result_free(result);
+    return TENON_OK;
+}
+
+static void a_result_is_made_whole_or_not_at_all(void **state) {
+    (void)state;
+    float levels[] = {0, 0.5f};
+    tenon_tensor *map;
+    tenon_instances *instances;
+    assert_int_equal(
+        tenon_tensor_wrap(TENON_FLOAT32, 2, (int64_t[]){1, 2}, levels, TENON_HOST, &map), TENON_OK);
+    assert_int_equal(tenon_instances_create(2, 1, &instances), TENON_OK);
+    tenon_result_parts parts;
+    tenon_result_parts_init(&parts, sizeof parts);
+    assert_int_equal(make_matte(&parts), TENON_ERROR_ARGUMENT);
+    parts.task = TENON_TASK_MATTE;
+    assert_int_equal(make_matte(&parts), TENON_ERROR_ARGUMENT);
+    parts.instances = instances;
+    parts.map = map;
+    parts.labels = "a\nb";
+    check_every_allocation_failure(make_matte, &parts);
+    tenon_instances_free(instances);
+    tenon_tensor_free(map);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_result_is_made_whole_or_not_at_all)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
