@@ -1,5 +1,6 @@
 """Tenon edits and runs ONNX vision models. This package is a thin layer over its C library."""
 
+from ._cancel import Cancel
 from ._cloud import read_points
 from ._edit import EditReport, EditWarning
 from ._graph import Graph, Node, Value
@@ -19,6 +20,7 @@ from ._view import View
 
 __all__ = [
     "BackendInfo",
+    "Cancel",
     "Divergence",
     "EditReport",
     "EditWarning",

@@ -1,6 +1,7 @@
 """What was found in one image."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, TypeVar, overload
 
 import numpy as np
@@ -27,6 +28,8 @@ class Instances:
 
     # Never changed in C, since arrays point into it: a change is made to a clone.
     _handle: CData
+    # The arguments of each `declare`. A field that C declared has the form of its values.
+    _declared: Mapping[str, tuple[str, tuple[int | None, ...]]] = MappingProxyType({})
 
     def __init__(self, width: int, height: int, /, **fields: ArrayLike) -> None:
         self._handle = make("instances", lib.tenon_instances_create, width, height)
@@ -45,6 +48,26 @@ class Instances:
         check(function(handle, required_c(name, "a field's name"), *arguments))
         self._handle = handle
 
+    def _names(self) -> list[str]:
+        names = listed(lambda index: lib.tenon_instances_field_name(self._handle, index))
+        return list(map(to_str, names))
+
+    def __copy__(self: _Self) -> _Self:
+        return self._with(self._handle)
+
+    def __getstate__(self) -> dict[str, Any]:
+        fields = self.fields
+        forms = {name: (values.dtype.name, values.shape[1:]) for name, values in fields.items()}
+        declared = {name: self._declared.get(name) or forms[name] for name in self._names()}
+        return {"size": (self.width, self.height), "declared": declared, "fields": fields}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Instances.__init__(self, *state["size"])
+        for name, form in state["declared"].items():
+            self.declare(name, *form)
+        for name, values in state["fields"].items():
+            self.set(name, values)
+
     @property
     def width(self) -> int:
         """The image's width."""
@@ -58,14 +81,15 @@ class Instances:
     @property
     def fields(self) -> dict[str, NDArray[Any]]:
         """The fields that are set, in the order of their declaration."""
-        names = listed(lambda index: lib.tenon_instances_field_name(self._handle, index))
-        return {name: self.get(name) for name in map(to_str, names) if self.has(name)}
+        return {name: self.get(name) for name in self._names() if self.has(name)}
 
     def declare(self, name: str, dtype: DTypeLike, shape: Sequence[int | None] = ()) -> None:
         """Declares a field. `shape` is that of one object's row, where None allows any length."""
         code = _tensor.dtype_code(dtype, f"the field {name!r}")
         dims = [-1 if length is None else length for length in shape]
         self._change(lib.tenon_instances_declare, name, code, len(dims), dims)
+        form = to_str(lib.tenon_dtype_name(code)), tuple(dims)
+        self._declared = {**self._declared, name: form}
 
     def has(self, name: str) -> bool:
         """Whether the field is declared and set."""

@@ -12,6 +12,7 @@ from . import _edit, _nms, _recipe, _verify
 from ._convert import converter
 from ._cut import Names, cutter
 from ._edit import EditCall, EditReport, EditWarning, Inputs
+from ._file_stamp import FileStamp
 from ._graph import Graph
 from ._library import (
     CData,
@@ -90,6 +91,8 @@ class Model:
 
     __module__ = "tenon"
 
+    _files: tuple[FileStamp, ...] = ()  # Those that its weights may be mapped from.
+
     def __init__(
         self,
         source: ModelSource,
@@ -100,6 +103,8 @@ class Model:
         options = default_options("tenon_load_options")
         folder = ffi.NULL if data_folder is None else path_c(data_folder)
         options.data_folder, options.allow_outside_links = folder, bool(allow_outside_links)
+        if isinstance(source, str | os.PathLike):
+            self._files = (FileStamp(source, data_folder),)
         self._handle = load(source, options)
         self._report: EditReport | None = None
 
@@ -108,6 +113,16 @@ class Model:
         model = cls.__new__(cls)
         model._handle, model._report = handle, report
         return model
+
+    def _derive(self, handle: CData, report: EditReport | None = None) -> "Model":
+        """A model that may share this one's weights."""
+        model = self._adopt(handle, report)
+        model._files = self._files
+        return model
+
+    def _clone(self) -> "Model":
+        """A copy that only reads this model, as any number of threads may."""
+        return self._derive(make("model", lib.tenon_model_clone, self._handle))
 
     @classmethod
     def create(cls, opset: int) -> "Model":
@@ -151,9 +166,7 @@ class Model:
     def copy(self) -> "Model":
         """A copy that can be changed by itself. Weights are shared, so it is cheap."""
         self.graph.sort()
-        made = ffi.new("tenon_model **")
-        check(lib.tenon_model_clone(self._handle, made))
-        return self._adopt(ffi.gc(made[0], lib.tenon_model_free))
+        return self._clone()
 
     def __copy__(self) -> "Model":
         return self.copy()
@@ -162,7 +175,12 @@ class Model:
         return self.copy()
 
     def __reduce__(self) -> tuple[type["Model"], tuple[bytes]]:
-        return type(self), (self.to_bytes(),)
+        return type(self), (self._checked_bytes(),)
+
+    def _checked_bytes(self) -> bytes:
+        for file in self._files:
+            file.check_not_rewritten()
+        return self._clone().to_bytes()
 
     def save(self, path: StrPath, *, external_data: bool = False) -> None:
         """Sorts the nodes and writes the file. A failure leaves what was at `path` as it was.
@@ -223,7 +241,7 @@ class Model:
         handle, report = _edit.apply(call, self._handle, verify, inputs)
         for warning in report.warnings:
             warnings.warn(warning, EditWarning, stacklevel=3)
-        return self._adopt(handle, report)
+        return self._derive(handle, report)
 
     def rewrite(
         self,
@@ -298,9 +316,12 @@ class Model:
 
         The recipe's keys give the grid, if the backbone leaves its size open.
         """
-        front = encoder._handle if isinstance(encoder, Model) else load(encoder)
+        front = encoder if isinstance(encoder, Model) else Model(encoder)
         keys = _recipe.create(recipe)
-        return self._adopt(make("model", lib.tenon_model_join_encoder, self._handle, front, keys))
+        handle = make("model", lib.tenon_model_join_encoder, self._handle, front._handle, keys)
+        joined = self._adopt(handle)
+        joined._files = self._files + front._files
+        return joined
 
     def pack(
         self,

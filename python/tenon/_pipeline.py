@@ -6,22 +6,27 @@ from typing import Any
 from numpy.typing import ArrayLike, NDArray
 
 from . import _cloud, _image, _recipe, _tensor
+from ._cancel import Cancel, Runner
+from ._compiled import Compiled, Settings
 from ._image import ImageSource
 from ._library import Error, StrPath, check, ffi, lib, make, to_str
 from ._model import Model, ModelSource
 from ._result import Result, task_name
-from ._session import compile_model
 
 
-class Pipeline:
+class Pipeline(Compiled):
     """Takes an image or a point cloud, and gives a Result. Any number of threads may call it.
 
     The first five arguments are those of a Session. `encoder` is PointPillars' pillar encoder, if
     the model is only its backbone. The others are the recipe's keys, with underscores for dashes,
     such as `preset="yolox"` and `score=0.5`. A packed model needs none.
+
+    A pickle of a pipeline holds its whole model and recipe, with the encoder and the labels.
     """
 
     __module__ = "tenon"
+
+    _OWN = (*Compiled._OWN, "_pipeline", "_recipe")
 
     def __init__(
         self,
@@ -37,15 +42,19 @@ class Pipeline:
         if encoder is not None:
             backbone = model if isinstance(model, Model) else Model(model)
             model = backbone.join_encoder(encoder, **recipe)
-        self._pipeline = compile_model(
-            "pipeline",
-            model,
-            _recipe.create(recipe),
-            backend=backend,
-            threads=threads,
-            device=device,
-            precision=precision,
-        )
+        self._recipe = _recipe.create(recipe)
+        self._open(model, Settings(backend, threads, device, precision))
+
+    def _open(self, model: Model | ModelSource, settings: Settings) -> None:
+        self._pipeline = self._compile("pipeline", model, settings, self._recipe)
+        self._runner = Runner(self.backend)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"recipe": _recipe.to_text(self._recipe)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._recipe = _recipe.from_text(state["recipe"])
+        super().__setstate__(state)
 
     @property
     def task(self) -> str:
@@ -68,6 +77,7 @@ class Pipeline:
         *,
         color: str = "rgb",
         fields: Sequence[str] | None = None,
+        cancel: Cancel | None = None,
     ) -> Result:
         """Runs on an image or a point cloud, as the task needs, with the GIL released.
 
@@ -76,6 +86,8 @@ class Pipeline:
 
         A cloud is a file, or an array [N,F] whose columns `fields` names. Without names they are
         x, y and z, and then intensity (4 or 5 columns), r, g and b (6), or all four (7).
+
+        `cancel` stops the run, and so does Ctrl-C in the main thread.
         """
         given: Any = image
         if lib.tenon_task_takes_clouds(lib.tenon_pipeline_task(self._pipeline)):
@@ -84,7 +96,12 @@ class Pipeline:
             raise Error(f"the task '{self.task}' takes an image, and only a point cloud has fields")
         else:
             run, source = lib.tenon_pipeline_run, _image.borrow(given, color)
-        return Result._adopt(make("result", run, self._pipeline, source, ffi.NULL))
+        slot = ffi.new("tenon_result **")
+        try:
+            self._runner.run(cancel, lambda options: run(self._pipeline, source, options, slot))
+        finally:  # Ctrl-C may come just as the run succeeds.
+            result = ffi.gc(slot[0], lib.tenon_result_free)
+        return Result._adopt(result)
 
     def preprocess(self, image: ImageSource, *, color: str = "rgb") -> NDArray[Any]:
         """The tensor that a call would feed the model, for comparing with the training side's."""

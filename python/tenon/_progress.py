@@ -2,6 +2,7 @@
 
 import logging
 
+from . import _cancel
 from ._library import CData, ffi, to_str
 
 _LOGGER = logging.getLogger("tenon")
@@ -15,4 +16,10 @@ def _log(_user: CData, progress: CData) -> None:
         _LOGGER.log(logging.WARNING if progress.warning else logging.INFO, "%s", text)
 
 
-LISTENER: CData = ffi.callback("tenon_progress_listener *", _log)
+def _on_error(_kind: object, error: BaseException, _traceback: object) -> None:
+    if isinstance(error, Exception):
+        raise error  # cffi prints it.
+    _cancel.defer(error)
+
+
+LISTENER: CData = ffi.callback("tenon_progress_listener *", _log, onerror=_on_error)

@@ -10,7 +10,7 @@ from ._edit import EditCall
 from ._library import CData, Error, check, default_options, lib, listed, make, path_c, to_c, to_str
 
 
-def _label_text(labels: Mapping[int, str] | Iterable[str]) -> str:
+def label_text(labels: Mapping[int, str] | Iterable[str]) -> str:
     """The text of a label file, in the form that keeps any name as it is."""
     lines = []
     for index, name in labels.items() if isinstance(labels, Mapping) else enumerate(labels):
@@ -43,16 +43,28 @@ def create(keys: Mapping[str, Any]) -> CData:
         if value is None:
             text = None
         elif key == "labels":
-            text = _label_text(value)
+            text = label_text(value)
         else:
             text = _text(value, "x" if key == "size" else ",")
         check(lib.tenon_recipe_set(recipe, to_c(key.replace("_", "-"), "a key"), to_c(text, key)))
     return recipe
 
 
+def from_text(keys: Mapping[str, str]) -> CData:
+    """The recipe that `to_text` was given."""
+    recipe = make("recipe", lib.tenon_recipe_create)
+    for key, text in keys.items():
+        check(lib.tenon_recipe_set(recipe, to_c(key, "a key"), to_c(text, key)))
+    return recipe
+
+
 def read(model: CData) -> dict[str, str]:
     """The keys and values of the recipe that a model carries."""
-    recipe = make("recipe", lib.tenon_model_recipe, model)
+    return to_text(make("recipe", lib.tenon_model_recipe, model))
+
+
+def to_text(recipe: CData) -> dict[str, str]:
+    """The keys that are set, and their values, of which none names a file."""
     keys = [key for key in listed(lib.tenon_recipe_key_name) if lib.tenon_recipe_has(recipe, key)]
     return {to_str(key): to_str(lib.tenon_recipe_get(recipe, key)) for key in keys}
 

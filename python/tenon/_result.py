@@ -6,10 +6,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _cloud, _image, _tensor
+from . import _cloud, _image, _recipe, _tensor
 from ._image import ImageSource, Pixels
 from ._instances import Instances
-from ._library import CData, Error, StrPath, check, ffi, lib, make, media, path_c, tied, to_str
+from ._library import (
+    CData,
+    Error,
+    StrPath,
+    check,
+    default_options,
+    ffi,
+    lib,
+    make,
+    media,
+    path_c,
+    tied,
+    to_c,
+    to_str,
+)
+
+# The property that has each task's map, if it has one.
+_MAPS = {"matte": "matte", "segment": "label_map", "segment3d": "point_labels"}
 
 
 def task_name(task: int) -> str:
@@ -37,6 +54,34 @@ class Result(Instances):
         made = cls.__new__(cls)
         made._result, made._handle = result, tied(lib.tenon_result_instances(result), result)
         return made
+
+    def __getstate__(self) -> dict[str, Any]:
+        result, task = self._result, self.task
+        count = lib.tenon_result_label_count(result)
+        names = (lib.tenon_result_label(result, index) for index in range(count))
+        return super().__getstate__() | {
+            "task": task,
+            "map": getattr(self, _MAPS[task]) if task in _MAPS else None,
+            "labels": [to_str(name) if name else "" for name in names],
+            "point_count": lib.tenon_result_point_count(result),
+            "dropped_pillars": self.dropped_pillars,
+            "warning": self.warning,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        parts = default_options("tenon_result_parts")
+        parts.task = getattr(lib, f"TENON_TASK_{state['task'].upper()}")
+        parts.instances = self._handle
+        parts.point_count, parts.dropped_pillars = state["point_count"], state["dropped_pillars"]
+        # The struct does not keep these alive; the tuple does.
+        held = (
+            ffi.NULL if state["map"] is None else _tensor.borrow(state["map"], "the map"),
+            to_c(_recipe.label_text(state["labels"]) or None, "the labels"),
+            to_c(state["warning"], "the warning"),
+        )
+        parts.map, parts.labels, parts.warning = held
+        self._result = make("result", lib.tenon_result_from_parts, parts)
 
     def _current(self) -> CData:
         """The C result, with the fields as they are now."""

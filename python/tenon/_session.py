@@ -1,16 +1,17 @@
 """Running a model on NumPy arrays."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
-from . import _progress, _tensor
+from . import _tensor
+from ._cancel import Cancel, Runner
+from ._compiled import Compiled, Settings
 from ._graph import Value
-from ._library import CData, check, default_options, ffi, lib, listed, make, path_c, to_c, to_str
-from ._model import Model, ModelSource, load
+from ._library import CData, ffi, lib, listed, make, to_str
+from ._model import Model, ModelSource
 
 
 @dataclass(frozen=True)
@@ -64,40 +65,18 @@ def backends() -> dict[str, BackendInfo]:
     return {info.name: info for info in map(_probe, listed(lib.tenon_backend_name))}
 
 
-def compile_model(
-    kind: str,
-    model: Model | ModelSource,
-    *arguments: CData,
-    backend: str | None,
-    threads: int | None,
-    device: str | None,
-    precision: str | None,
-) -> CData:
-    """A "session" or a "pipeline" that frees itself. `arguments` come after the model in C."""
-    options = default_options("tenon_session_options")
-    # The struct does not keep its strings alive; this tuple does.
-    strings = to_c(backend, "backend"), to_c(device, "device"), to_c(precision, "precision")
-    options.backend, options.device, options.precision = strings
-    options.on_progress = _progress.LISTENER
-    if threads is not None:
-        options.threads = threads
-    if isinstance(model, str | os.PathLike):
-        return make(kind, getattr(lib, f"tenon_{kind}_open"), path_c(model), *arguments, options)
-    create = getattr(lib, f"tenon_{kind}_create")
-    if isinstance(model, Model):
-        return make(kind, create, model._handle, *arguments, options)
-    with load(model) as parsed:
-        return make(kind, create, parsed, *arguments, options)
-
-
-class Session:
+class Session(Compiled):
     """A model, compiled for one backend. Any number of threads may run it at once.
 
     `model` is a Model, the path of an ONNX file or a TensorRT engine, or the bytes of one. None for
     `backend` is "cpu", or "tensorrt" for an engine. `threads` is the most that one run uses; None
     is every CPU that the process may use. None for `device` or `precision` is the backend's
-    default.
+    default. A pickle of a session holds its whole model.
     """
+
+    __module__ = "tenon"
+
+    _OWN = (*Compiled._OWN, "_session", "_inputs", "_outputs", "_slots_type", "_output_names")
 
     def __init__(
         self,
@@ -108,9 +87,11 @@ class Session:
         device: str | None = None,
         precision: str | None = None,
     ) -> None:
-        self._session = session = compile_model(
-            "session", model, backend=backend, threads=threads, device=device, precision=precision
-        )
+        self._open(model, Settings(backend, threads, device, precision))
+
+    def _open(self, model: Model | ModelSource, settings: Settings) -> None:
+        self._session = session = self._compile("session", model, settings)
+        self._runner = Runner(self.backend)
         self._inputs = tuple(
             _describe(lib.tenon_session_input(session, index))
             for index in range(lib.tenon_session_input_count(session))
@@ -153,11 +134,14 @@ class Session:
         """The outputs, in the graph's order."""
         return self._outputs
 
-    def run(self, inputs: Mapping[str, ArrayLike]) -> dict[str, NDArray[Any]]:
+    def run(
+        self, inputs: Mapping[str, ArrayLike], *, cancel: Cancel | None = None
+    ) -> dict[str, NDArray[Any]]:
         """Runs the model, with the GIL released, and returns its outputs in the graph's order.
 
         Contiguous inputs are read in place, so no thread may change them meanwhile. Element types
         are never converted. The outputs are the caller's: later runs do not touch them.
+        `cancel` stops the run, and so does Ctrl-C in the main thread.
         """
         if type(inputs) is not dict and not isinstance(inputs, Mapping):
             names = ", ".join(f"{value.name!r}: array" for value in self._inputs)
@@ -165,7 +149,7 @@ class Session:
         feeds = _tensor.feeds(inputs)
         slots = ffi.new(self._slots_type)
         try:
-            check(lib.tenon_session_run(self._session, feeds, len(feeds), slots, ffi.NULL))
+            self._runner.run(cancel, lib.tenon_session_run, self._session, feeds, len(feeds), slots)
         finally:  # A failed run may leave tensors too.
             tensors = [_tensor.own(slot) for slot in slots]
         return {

@@ -129,7 +129,7 @@ def test_other_threads_go_on_during_a_run():
     try:
         for _ in range(1000):
             session.run({"x": x})
-            if any("tenon_session_run" in line for line in lines):
+            if any("call(*arguments, options)" in line for line in lines):
                 return
         pytest.fail("no other thread ran during 1000 runs")
     finally:
