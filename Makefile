@@ -58,6 +58,7 @@ test-all: test workloads build/workloads/torchscript/exported build/zoo/models/c
 	ctest --preset aarch64
 	@$(ENV) torch
 	@$(ENV) test ncnn
+	@$(ENV) test ray
 	@$(EXPORT_ZOO) --small
 	$(PYTEST) $(IN_PARALLEL) -m full
 	$(TORCH_PYTEST) $(IN_PARALLEL) -m full
