@@ -131,6 +131,13 @@ def test_later_changes_to_the_source_do_not_travel():
     assert [added(again(session)) for session in sessions] == [{3}, {3}]
 
 
+def test_nodes_that_are_out_of_order_travel():
+    model = tenon.Model(adding(3).SerializeToString())
+    weights = model.graph.value("w")
+    weights.replace_with(model.graph.add_node("Neg", [weights]).output)
+    assert added(again(tenon.Session(model))) == added(tenon.Session(again(model))) == {-3}
+
+
 def test_copies_need_no_file_and_attributes_travel(tmp_path):
     session = tenon.Session(save(3, tmp_path / "m.onnx"))
     session.notes = ["mine"]
