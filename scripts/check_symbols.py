@@ -1,5 +1,6 @@
 """Checks a build's symbols: the order of the rooms, and what the libraries export and need."""
 
+import argparse
 import json
 import re
 import subprocess
@@ -8,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+RELEASED = ROOT / "scripts" / "exported_symbols.txt"
 
 # A room may use only those before it.
 ROOMS = (
@@ -66,6 +68,29 @@ def check_exports(libraries: list[Path], headers: list[Path]) -> Iterator[str]:
         yield f"{symbol} is declared in a public header, and no library exports it"
 
 
+def _exports(libraries: list[Path]) -> set[str]:
+    """Lines for the list. They name the library, since a move to another breaks programs too."""
+    return {
+        f"{library.name} {symbol}"
+        for library in libraries
+        for symbol in _symbols(library, "--dynamic", "--defined-only")
+    }
+
+
+def check_list(libraries: list[Path], listing: Path) -> Iterator[str]:
+    listed, exported = set(listing.read_text().splitlines()), _exports(libraries)
+    for line in sorted(listed - exported):
+        yield f"{line} is gone, and programs that were built with it would no longer start"
+    for line in sorted(exported - listed):
+        yield f"{line} is new; `make symbols` adds it to {listing.name}"
+
+
+def extend_list(libraries: list[Path], listing: Path) -> None:
+    """Adds what is new, and removes nothing."""
+    lines = set(listing.read_text().splitlines()) | _exports(libraries)
+    listing.write_text("".join(f"{line}\n" for line in sorted(lines)))
+
+
 def check_needs(library: Path) -> Iterator[str]:
     for needed in re.findall(r"\(NEEDED\).*\[(.+)\]", _output("readelf", "--dynamic", library)):
         if not SYSTEM_LIBRARY.match(needed):
@@ -73,11 +98,18 @@ def check_needs(library: Path) -> Iterator[str]:
 
 
 def main() -> None:
-    build = Path(sys.argv[1])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path)
+    parser.add_argument("--record", action="store_true", help=f"add new exports to {RELEASED.name}")
+    arguments = parser.parse_args()
+    build = arguments.build
     core, media = build / "lib" / "libtenon.so", build / "lib" / "libtenon-media.so"
+    if arguments.record:
+        extend_list([core, media], RELEASED)
     faults = [
         *check_rooms(list(compiled_objects(build))),
         *check_exports([core, media], list((ROOT / "include").rglob("*.h"))),
+        *check_list([core, media], RELEASED),
         *check_needs(core),
     ]
     sys.exit("\n".join(faults) or None)

@@ -1,7 +1,14 @@
 import subprocess
 from pathlib import Path
 
-from scripts.check_symbols import check_exports, check_needs, check_rooms, compiled_objects
+from scripts.check_symbols import (
+    check_exports,
+    check_list,
+    check_needs,
+    check_rooms,
+    compiled_objects,
+    extend_list,
+)
 
 
 def compile_c(path, code, *flags):
@@ -35,6 +42,18 @@ def test_exports_match_the_headers(tmp_path):
     leaked, absent = check_exports([library], [header])
     assert "exports leak" in leaked
     assert "absent is declared" in absent
+
+
+def test_a_listed_symbol_cannot_vanish_or_move(tmp_path):
+    library = compile_c(tmp_path / "a.so", "void kept(void) {} void moved(void) {}", "-shared")
+    listing = tmp_path / "list.txt"
+    listing.write_text("a.so kept\na.so lost\nb.so moved\n")
+    lost, moved, new = check_list([library], listing)
+    assert lost.startswith("a.so lost is gone")
+    assert moved.startswith("b.so moved is gone")
+    assert new.startswith("a.so moved is new")
+    extend_list([library], listing)
+    assert list(check_list([library], listing)) == [lost, moved]
 
 
 def test_only_the_c_library_may_be_needed(tmp_path):
