@@ -1,4 +1,5 @@
-// Commands and their flags, as data: parsing and help are both made from these tables.
+// Commands and their flags, as data: parsing, the help, the manual page and the shells'
+// completions are all made from these tables.
 //
 // To add a command, define its cli_command in a file of its own, and list it in commands.c.
 #ifndef CLI_COMMAND_H
@@ -26,6 +27,7 @@ typedef struct cli_flag {
     char letter; // The short form, or 0.
     bool required, repeatable;
     double least, most;
+    const char *completion; // What shells go by in place of `value`: "FILE", or words like "a|b".
 } cli_flag;
 
 // Flags under one heading of the help. Commands may share a group.
@@ -92,6 +94,9 @@ tenon_status cli_find_command(const char *name, const cli_command **command);
 // `words` follow the command's name, and end with NULL. The result lives in `arena`.
 tenon_status cli_parse(const cli_command *command, char *const *words, tn_arena *arena,
                        cli_arguments *arguments);
+
+// Such as "tenon cut MODEL -o FILE [FLAGS]".
+tn_phrase cli_usage(const cli_command *command);
 
 void cli_print_overview(FILE *stream);
 void cli_print_help(const cli_command *command);

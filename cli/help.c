@@ -28,20 +28,23 @@ static void print_flag(const cli_flag *flag) {
     print_wrapped(flag->help, HELP_COLUMN, HELP_COLUMN);
 }
 
-static void print_usage(const cli_command *command) {
-    printf("Usage: tenon %s%s%s", command->name, *command->operands ? " " : "", command->operands);
+tn_phrase cli_usage(const cli_command *command) {
+    tn_phrase usage = {""};
+    tn_phrase_append(&usage, "tenon %s%s%s", command->name, *command->operands ? " " : "",
+                     command->operands);
     const cli_flag *flag;
     for (size_t i = 0; (flag = cli_flag_at(command, i)); i++) {
         if (flag->required && flag->letter)
-            printf(" -%c %s", flag->letter, flag->value);
+            tn_phrase_append(&usage, " -%c %s", flag->letter, flag->value);
         else if (flag->required)
-            printf(" --%s %s", flag->name, flag->value);
+            tn_phrase_append(&usage, " --%s %s", flag->name, flag->value);
     }
-    printf(" [FLAGS]\n\n");
+    tn_phrase_append(&usage, " [FLAGS]");
+    return usage;
 }
 
 void cli_print_help(const cli_command *command) {
-    print_usage(command);
+    printf("Usage: %s\n\n", cli_usage(command).text);
     print_wrapped(command->description, 0, 0);
     for (size_t i = 0; i < CLI_MAX_GROUPS && command->groups[i]; i++) {
         printf("\n%s:\n", command->groups[i]->title);

@@ -18,6 +18,7 @@ static void fold_choices(cli_flag *flag, tn_phrase *help) {
         tn_phrase_append(help, " %.*s%s", (int)length, name, name[length] ? "," : ".");
         name += length + (name[length] != '\0');
     }
+    flag->completion = flag->value;
     flag->value = "NAME";
     flag->help = help->text;
 }

@@ -118,7 +118,8 @@ static const cli_flag flags[] = {
      "holds alpha, and else the subject on black."},
     {"background", CLI_TEXT, "WHAT",
      "For matting: put the subject over a colour (green, '#00b140', 0,177,64), blur or "
-     "blur:PIXELS, an image, or a video that loops."},
+     "blur:PIXELS, an image, or a video that loops.",
+     .completion = "FILE"},
     {"smooth", CLI_NUMBER, "S", "For matting a video: steady the matte over time. Try 0.5.",
      .least = 0, .most = 0.99},
     {"json", CLI_SWITCH, NULL, "Print a line of JSON for each image, frame or scan."},

@@ -35,9 +35,10 @@ foreach(build IN LISTS TENON_KERNEL_BUILDS)
 endforeach()
 
 add_library(tenon SHARED ${core_objects})
-add_library(tenon_static STATIC ${core_objects})
+# For the tests, which call inner functions. Static.cmake makes the archive that is installed.
+add_library(tenon_static STATIC EXCLUDE_FROM_ALL ${core_objects})
 set_target_properties(tenon PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-set_target_properties(tenon_static PROPERTIES OUTPUT_NAME tenon)
+set_target_properties(tenon_static PROPERTIES OUTPUT_NAME tenon-unsealed)
 # The pool's threads outlive every session, so their code must stay mapped.
 target_link_options(tenon PRIVATE -Wl,-z,nodelete -Wl,-Bsymbolic-functions)
 foreach(library tenon tenon_static)

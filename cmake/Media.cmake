@@ -1,8 +1,18 @@
-# libtenon-media, its video module and the command. They see only libtenon's public symbols.
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(IMAGING REQUIRED IMPORTED_TARGET libjpeg libpng libwebp libwebpdemux cairo)
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-pkg_check_modules(LZF REQUIRED IMPORTED_TARGET liblzf)
+# libtenon-media and its video module. They see only libtenon's public symbols.
+set(imaging_packages libjpeg libpng libwebp libwebpdemux cairo)
+list(JOIN imaging_packages " " TENON_MEDIA_PACKAGES)
+string(APPEND TENON_MEDIA_PACKAGES " jansson liblzf")
+find_package(PkgConfig)
+if(PKG_CONFIG_FOUND)
+  pkg_check_modules(IMAGING IMPORTED_TARGET ${imaging_packages})
+  pkg_check_modules(JANSSON IMPORTED_TARGET jansson)
+  pkg_check_modules(LZF IMPORTED_TARGET liblzf)
+endif()
+if(NOT (IMAGING_FOUND AND JANSSON_FOUND AND LZF_FOUND))
+  message(FATAL_ERROR "libtenon-media and the command need pkg-config, and these of its packages: "
+                      "${TENON_MEDIA_PACKAGES}. `scripts/system-packages.sh build` installs them, "
+                      "and -DTENON_MEDIA=OFF builds libtenon alone.")
+endif()
 
 # libtenon hides these helpers, so each of them gets a hidden copy of its own.
 add_library(tenon_helpers OBJECT src/base/arena.c src/base/array.c src/base/file.c
@@ -39,8 +49,3 @@ elseif(TENON_VIDEO)
   message(WARNING "Building without video, which needs FFmpeg 4.4 or later: libavformat-dev, "
                   "libavdevice-dev and libswscale-dev. -DTENON_VIDEO=OFF hides this.")
 endif()
-
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
-add_executable(tenon_cli ${cli_sources})
-set_target_properties(tenon_cli PROPERTIES OUTPUT_NAME tenon)
-target_link_libraries(tenon_cli PRIVATE tenon_media tenon_helpers PkgConfig::JANSSON m)
