@@ -1,6 +1,7 @@
 # The front door to the CMake build. Each target installs what it needs; docs/development.md has
 # the details. Everything that is made lies under build/.
-.PHONY: all demo docs tensorrt test test-all test-gpu test-sanitize bench lint clean workloads zoo
+.PHONY: all demo docs tensorrt test test-all test-gpu test-release test-sanitize bench lint \
+    clean symbols workloads zoo
 .NOTPARALLEL:
 
 export CMAKE_GENERATOR ?= Ninja
@@ -53,7 +54,7 @@ test:
 	$(PYTEST) $(IN_PARALLEL)
 
 test-all: test workloads build/workloads/torchscript/exported build/zoo/models/current
-	@$(PACKAGES) aarch64 browser
+	@$(PACKAGES) aarch64 browser install
 	@$(call build,aarch64)
 	ctest --preset aarch64
 	@$(ENV) torch
@@ -62,6 +63,11 @@ test-all: test workloads build/workloads/torchscript/exported build/zoo/models/c
 	@$(EXPORT_ZOO) --small
 	$(PYTEST) $(IN_PARALLEL) -m full
 	$(TORCH_PYTEST) $(IN_PARALLEL) -m full
+
+test-release: all
+	@$(PACKAGES) python test install
+	@$(ENV) test
+	$(PYTEST) -m release tests/install --verbose
 
 zoo: all workloads build/zoo/models/current
 	@$(PACKAGES) python test
@@ -107,6 +113,10 @@ docs:
 	@$(call build,default,-DTENON_TESTS=ON) --target operator_page
 	build/tests/operator_page <docs/operators.md >build/operators.md
 	mv build/operators.md docs/operators.md
+
+symbols: all
+	@$(PACKAGES) python
+	"$$(scripts/find-python.sh)" scripts/check_symbols.py build --record
 
 lint:
 	@$(PACKAGES) build python test lint

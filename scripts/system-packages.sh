@@ -67,6 +67,11 @@ group_test() {
     group_graphviz
 }
 
+group_install() {
+    need g++ has "${CXX:-c++}"
+    need git has git
+}
+
 has_browser() { has chromium || has chromium-browser || has google-chrome; }
 
 group_browser() {
