@@ -6,7 +6,7 @@
 
 enum {
     LEAST_ITEM_BYTES = 4 << 20, // Of the widest value.
-    LEAST_VALUES_PER_WEIGHT = 8,
+    LEAST_VALUES_PER_WEIGHT = 4,
 };
 
 typedef struct tally {
