@@ -81,13 +81,20 @@ typedef struct fixture {
     tenon_tensor *x, *stop;
 } fixture;
 
+static _Atomic size_t steps_taken;
+
+static void count_step(void *user, const tenon_step_report *step) {
+    (void)user, (void)step;
+    steps_taken++;
+}
+
 static tenon_status run(fixture *f, tenon_session *session, int64_t trips,
                         const tenon_cancel *cancel) {
     tenon_tensor *outputs[2] = {0};
     tn_tensor_set_int(f->stop, 0, trips - 1);
     tenon_status status =
         tenon_session_run(session, (tenon_feed[]){{"x", f->x}, {"stop", f->stop}}, 2, outputs,
-                          &(tenon_run_options){sizeof(tenon_run_options), cancel});
+                          &(tenon_run_options){sizeof(tenon_run_options), cancel, count_step});
     if (status == TENON_OK) { // 1 + 2 + ... + (trips + 1), and an item for each trip.
         assert_int_equal(tn_tensor_int(outputs[0], ROW - 1), (trips + 1) * (trips + 2) / 2);
         assert_int_equal(outputs[1]->count, trips * ROW);
@@ -128,10 +135,14 @@ static void limits_end_a_loop(fixture *f) {
     assert_ok(tenon_limit_set(TENON_LIMIT_TENSOR_BYTES, bytes));
 }
 
-// Allocations show that the loop is under way, whatever the machine's speed.
+// It shows that a loop is under way, whatever the machine's speed. In a body, `reference` allocates
+// and reports no steps, and `cpu` does the opposite.
+static size_t work_done(void) {
+    return tenon_memory_allocation_count() + steps_taken;
+}
+
 static void *cancel_after_some_trips(void *cancel) {
-    for (size_t start = tenon_memory_allocation_count();
-         tenon_memory_allocation_count() < start + 1000;)
+    for (size_t start = work_done(); work_done() < start + 1000;)
         usleep(100);
     tenon_cancel_request(cancel);
     return NULL;
@@ -147,15 +158,15 @@ static void cancelling_ends_a_loop(fixture *f) {
     tenon_cancel_free(cancel);
 }
 
-static size_t allocations_for(fixture *f, int64_t trips) {
-    size_t before = tenon_memory_allocation_count();
+static size_t work_for(fixture *f, int64_t trips) {
+    size_t before = work_done();
     assert_ok(run(f, f->session, trips, NULL));
-    return tenon_memory_allocation_count() - before;
+    return work_done() - before;
 }
 
 static void work_grows_with_the_trips(fixture *f) {
-    size_t few = allocations_for(f, 100);
-    assert_in_range(allocations_for(f, 1000), few, 10 * few);
+    size_t few = work_for(f, 100);
+    assert_in_range(work_for(f, 1000), few, 10 * few);
 }
 
 static tenon_status open_and_run(void *context) {
