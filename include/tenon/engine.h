@@ -1,4 +1,4 @@
-// TensorRT engines as files. docs/tensorrt.md has the set-up and the format.
+// TensorRT engines as files. docs/backends/tensorrt.md has the set-up and the format.
 //
 // tenon_model_load opens an engine as a model of one opaque node, with the engine's inputs, outputs
 // and metadata, so sessions and pipelines take it as they take any model. It also opens a plain

@@ -1,6 +1,6 @@
 // libtenon-media: a pipeline over photos, scans, folders, videos and live sources. It is what
-// `tenon run` does, and its messages name the options by that command's flags. docs/run.md has the
-// details.
+// `tenon run` does, and its messages name the options by that command's flags. docs/commands.md has
+// the details.
 #ifndef TENON_JOB_H
 #define TENON_JOB_H
 

@@ -1,5 +1,5 @@
 // Appending decoding and non-maximum suppression to a detector, and taking it off again.
-// docs/nms.md has the heads' layouts and the exact rules.
+// docs/surgery.md has the heads' layouts and the exact rules.
 #ifndef TENON_NMS_H
 #define TENON_NMS_H
 
