@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -10,10 +9,13 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/text.h"
 
 static tenon_status system_failure(const char *action) {
     return tn_fail(TENON_ERROR_IO, "cannot %s: %m", action);
 }
+
+// ---- Reading
 
 tenon_status tn_blob_copy(const void *data, size_t size, tn_blob **blob) {
     enum { DATA_OFFSET = 64 }; // Keeps the data as aligned as the allocation.
@@ -101,41 +103,138 @@ void tn_blob_release(tn_blob *blob) {
     tn_free(blob);
 }
 
-// Creates the temporary file beside the target, with the permissions of the file that it replaces.
-static tenon_status open_temporary(tn_new_file *file, const char *path, const struct stat *old) {
+// ---- Writing
+
+static int folder_length(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash + 1 - path) : 0;
+}
+
+// Unlike realpath, it also follows a link to a file that is yet to be made.
+tenon_status tn_follow_links(const char *path, char target[PATH_MAX]) {
+    enum { MOST_LINKS = 40 };
+    struct stat facts;
+    // The system may forbid a link, such as another user's in /tmp.
+    if (!*path || (stat(path, &facts) != 0 && errno != ENOENT))
+        return *path ? system_failure("create it") : tn_bad_argument("the file has no name");
+    char next[PATH_MAX];
+    snprintf(target, PATH_MAX, "%s", path);
+    ssize_t length;
+    for (int links = 0; (length = readlink(target, next, sizeof next - 1)) > 0; links++) {
+        next[length] = '\0';
+        int kept = next[0] == '/' ? 0 : folder_length(target);
+        if (links == MOST_LINKS || kept + length >= PATH_MAX) {
+            errno = links == MOST_LINKS ? ELOOP : ENAMETOOLONG;
+            return system_failure("create it");
+        }
+        memcpy(target + kept, next, length + 1);
+    }
+    return TENON_OK;
+}
+
+static int open_folder_of(const char *path, int flags, mode_t mode) {
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", folder_length(path), path);
+    return open(folder, flags | O_CLOEXEC, mode);
+}
+
+void tn_sync_folder_of(const char *path) {
+    int descriptor = open_folder_of(path, O_RDONLY, 0);
+    if (descriptor < 0)
+        return;
+    fsync(descriptor);
+    close(descriptor);
+}
+
+static tn_phrase path_of_descriptor(int descriptor) {
+    tn_phrase path = {""};
+    tn_phrase_append(&path, "/proc/self/fd/%d", descriptor);
+    return path;
+}
+
+// A file with no name leaves nothing behind, however the process ends. Not every file system has
+// them, and only /proc can give one a name.
+static int create_unnamed(const char *path, mode_t mode) {
+    int descriptor = open_folder_of(path, O_WRONLY | O_TMPFILE, mode);
+    if (descriptor < 0 || access(path_of_descriptor(descriptor).text, F_OK) == 0)
+        return descriptor;
+    close(descriptor);
+    return -1;
+}
+
+enum { TEMPORARY_NAME_ROOM = 48 };
+
+static const char *choose_temporary_path(tn_new_file *file) {
     static atomic_uint serial;
-    char resolved[PATH_MAX];
-    if (old && realpath(path, resolved))
-        path = resolved; // Replace what a link points to, and keep the link.
-    size_t room = strlen(path) + 48;
+    snprintf(file->temporary_path, strlen(file->path) + TEMPORARY_NAME_ROOM, "%.*s.tenon-%d-%u.tmp",
+             folder_length(file->path), file->path, (int)getpid(), serial++);
+    return file->temporary_path;
+}
+
+static int create_named(tn_new_file *file, mode_t mode) {
+    int descriptor;
+    do
+        descriptor =
+            open(choose_temporary_path(file), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    while (descriptor < 0 && errno == EEXIST);
+    file->named = descriptor >= 0;
+    return descriptor;
+}
+
+static tenon_status give_temporary_name(tn_new_file *file) {
+    tn_phrase source = path_of_descriptor(fileno(file->stream));
+    do
+        file->named = linkat(AT_FDCWD, source.text, AT_FDCWD, choose_temporary_path(file),
+                             AT_SYMLINK_FOLLOW) == 0;
+    while (!file->named && errno == EEXIST);
+    return file->named ? TENON_OK : system_failure("create it");
+}
+
+// Only root may give a file away, and others only to a group of their own. The rights of a group
+// that cannot be kept are not passed to another.
+static void inherit_rights(int descriptor, const struct stat *old) {
+    bool same_group = fchown(descriptor, old->st_uid, old->st_gid) == 0 ||
+                      fchown(descriptor, (uid_t)-1, old->st_gid) == 0;
+    mode_t mode = old->st_mode & 0777;
+    fchmod(descriptor, same_group ? mode : (mode & ~S_IRWXG) | (mode & mode << 3 & S_IRWXG));
+}
+
+static tenon_status open_temporary(tn_new_file *file, const char *path, const struct stat *old) {
+    char target[PATH_MAX];
+    TN_TRY(tn_follow_links(path, target));
+    size_t room = strlen(target) + TEMPORARY_NAME_ROOM;
     TN_TRY_ALLOC(file->path = tn_new(char, 2 * room));
     file->temporary_path = file->path + room;
-    memcpy(file->path, path, strlen(path) + 1);
-    const char *slash = strrchr(path, '/');
-    do {
-        snprintf(file->temporary_path, room, "%.*s.tenon-%d-%u.tmp",
-                 slash ? (int)(slash + 1 - path) : 0, path, (int)getpid(), serial++);
-        file->stream = fopen(file->temporary_path, "wbxe");
-    } while (!file->stream && errno == EEXIST);
-    if (file->stream && old)
-        fchmod(fileno(file->stream), old->st_mode & 0777);
-    return TENON_OK;
+    memcpy(file->path, target, strlen(target) + 1);
+    mode_t mode = old ? 0600 : 0666;
+    int descriptor = create_unnamed(target, mode);
+    if (descriptor < 0 && (descriptor = create_named(file, mode)) < 0)
+        return system_failure("create it");
+    if (old)
+        inherit_rights(descriptor, old);
+    if ((file->stream = fdopen(descriptor, "wb")))
+        return TENON_OK;
+    tenon_status status = system_failure("create it");
+    close(descriptor);
+    return status;
+}
+
+static tenon_status forget(tn_new_file *file, tenon_status status) {
+    if (file->named && status != TENON_OK)
+        unlink(file->temporary_path);
+    tn_free(file->path);
+    *file = (tn_new_file){0};
+    return status;
 }
 
 tenon_status tn_new_file_begin(tn_new_file *file, const char *path) {
     *file = (tn_new_file){0};
     struct stat old;
     bool exists = stat(path, &old) == 0;
-    if (exists && !S_ISREG(old.st_mode))
-        file->stream = fopen(path, "wbe"); // A pipe or a device is written to, never replaced.
-    else
-        TN_TRY(open_temporary(file, path, exists ? &old : NULL));
-    if (file->stream)
-        return TENON_OK;
-    tenon_status status = system_failure("create it");
-    tn_free(file->path);
-    *file = (tn_new_file){0};
-    return status;
+    if (exists && !S_ISREG(old.st_mode)) // A pipe or a device is written to, never replaced.
+        return (file->stream = fopen(path, "wbe")) ? TENON_OK : system_failure("create it");
+    tenon_status status = open_temporary(file, path, exists ? &old : NULL);
+    return status == TENON_OK ? status : forget(file, status);
 }
 
 tenon_status tn_new_file_write(tn_new_file *file, const void *data, size_t size) {
@@ -143,19 +242,31 @@ tenon_status tn_new_file_write(tn_new_file *file, const void *data, size_t size)
     return written ? TENON_OK : system_failure("write it");
 }
 
+tenon_status tn_new_file_complete(tn_new_file *file) {
+    if (file->complete)
+        return TENON_OK;
+    if (fflush(file->stream) != 0)
+        return system_failure("write it");
+    if (ferror(file->stream))
+        return tn_fail(TENON_ERROR_IO, "a part of it could not be written");
+    if (file->path && fsync(fileno(file->stream)) != 0)
+        return system_failure("write it");
+    if (file->path && !file->named)
+        TN_TRY(give_temporary_name(file));
+    file->complete = true;
+    return TENON_OK;
+}
+
 tenon_status tn_new_file_end(tn_new_file *file, tenon_status status) {
-    if (status == TENON_OK && (fflush(file->stream) != 0 || ferror(file->stream) ||
-                               (file->path && fsync(fileno(file->stream)) != 0)))
-        status = system_failure("write it");
+    if (!file->stream)
+        return status;
+    if (status == TENON_OK)
+        status = tn_new_file_complete(file);
     if (fclose(file->stream) != 0 && status == TENON_OK)
         status = system_failure("write it");
     if (file->path && status == TENON_OK && rename(file->temporary_path, file->path) != 0)
         status = system_failure("replace it");
-    if (file->path && status != TENON_OK)
-        unlink(file->temporary_path);
-    tn_free(file->path);
-    *file = (tn_new_file){0};
-    return status;
+    return forget(file, status);
 }
 
 tenon_status tn_file_replace(const char *path, const void *data, size_t size) {
