@@ -175,7 +175,7 @@ static void forget_teams(void) {
     pool.busy_threads = 0;
 }
 
-static void watch_forks(void) {
+__attribute__((constructor)) static void watch_forks(void) {
     pthread_atfork(NULL, NULL, forget_teams);
 }
 
@@ -193,10 +193,8 @@ static tn_team *take_idle_team(int width) {
 }
 
 tn_team *tn_team_borrow(int threads, int cpus) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (threads <= 1)
         return NULL;
-    pthread_once(&once, watch_forks);
     pthread_mutex_lock(&pool.lock);
     int width =
         (int)tn_min(tn_min(threads, TN_MAX_THREADS), tn_max(threads, cpus) - pool.busy_threads);
