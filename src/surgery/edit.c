@@ -1,6 +1,7 @@
 #include "surgery/edit.h"
 
 #include <stdarg.h>
+#include <tenon/engine.h>
 #include <tenon/verify.h>
 
 #include "base/options.h"
@@ -243,6 +244,9 @@ tenon_status tn_edit_apply(const tn_edit *edit, const tenon_model *model,
     *edited = NULL;
     if (report)
         *report = NULL;
+    if (tenon_model_is_engine(model) && !edit->only_metadata)
+        return tn_unsupported("this is a TensorRT engine, whose graph cannot be edited; edit the "
+                              "ONNX model that it was built from, and build it again");
     job j = {edit, model, {.verify = true}};
     TN_TRY(tn_options_read(&j.options, sizeof j.options, options));
     tn_editing editing = {NULL, edit->settings, j.options.cancel, tn_new(tenon_edit_report, 1)};

@@ -115,8 +115,8 @@ static tenon_status pack_with(packing *p, const tenon_model *model, const tenon_
     p->old_opset = tenon_model_opset(model, "");
     if (bakes && p->old_opset < 11)
         TN_TRY(tn_edit_raise_to_opset_11(model, &p->options, &p->raised));
-    return tn_edit_apply(&(tn_edit){passes, bakes ? 2 : 1, &p}, p->raised ? p->raised : model,
-                         &p->options, edited, report);
+    return tn_edit_apply(&(tn_edit){passes, bakes ? 2 : 1, &p, .only_metadata = !bakes},
+                         p->raised ? p->raised : model, &p->options, edited, report);
 }
 
 tenon_status tenon_model_pack(const tenon_model *model, const tenon_recipe *recipe,
@@ -153,5 +153,6 @@ static tenon_status take_out(tn_editing *editing) {
 tenon_status tenon_model_remove_recipe(const tenon_model *model, const tenon_edit_options *options,
                                        tenon_model **edited, tenon_edit_report **report) {
     static const tn_edit_pass removing = {"remove_recipe", take_out};
-    return tn_edit_apply(&(tn_edit){&removing, 1}, model, options, edited, report);
+    return tn_edit_apply(&(tn_edit){&removing, 1, .only_metadata = true}, model, options, edited,
+                         report);
 }
