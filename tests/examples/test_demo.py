@@ -11,6 +11,7 @@ import numpy as np
 import onnx
 import pytest
 
+from support.manual import README, command_lines
 from support.oracle import assert_agree, run_onnxruntime
 
 TORCHVISION = """
@@ -33,7 +34,7 @@ def run(*command, **options):
 
 @pytest.fixture(scope="module")
 def demo_output(pytestconfig):
-    result = run("make", "demo", cwd=pytestconfig.rootpath)
+    result = run("bash", "-c", command_lines(README)[0], cwd=pytestconfig.rootpath)
     assert result.returncode == 0, result.stderr
     return result.stdout + result.stderr
 
@@ -67,6 +68,12 @@ def test_the_assembled_model_is_torchvisions(pytestconfig, tmp_path):
     result = run(build / "env/torch/bin/python", "-c", TORCHVISION, weights, cwd=tmp_path)
     assert result.returncode == 0, result.stderr
     assert_agree(run_onnxruntime(model, {"image": x})["logits"], np.load(tmp_path / "y.npy"), 1e-4)
+
+
+def test_the_demo_takes_the_photo_that_the_readme_gives_it(pytestconfig):
+    (command,) = re.findall(r"`(make demo [^`]+)`", README.read_text())
+    planned = run(*command.split(), "--dry-run", cwd=pytestconfig.rootpath).stdout
+    assert re.search(r'tenon run \S+ "photo.jpg" --preset imagenet', planned)
 
 
 def safetensors(data=bytes(8), name="conv1.weight", **changes):
