@@ -1,7 +1,7 @@
 # The front door to the CMake build. Each target installs what it needs; docs/development.md has
 # the details. Everything that is made lies under build/.
-.PHONY: all demo docs tensorrt test test-all test-gpu test-release test-sanitize bench lint \
-    clean symbols workloads zoo
+.PHONY: all demo docs tensorrt test test-all test-gpu test-release test-sanitize test-threads \
+    test-fuzz fuzz fuzz-setup bench lint clean symbols workloads zoo
 .NOTPARALLEL:
 
 export CMAKE_GENERATOR ?= Ninja
@@ -12,6 +12,10 @@ TORCH_PYTEST := build/env/torch/bin/python -m pytest tests/torch
 IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadfile
 EXPORT_ZOO := PYTHONPATH=tests HF_HUB_CACHE=build/zoo/downloads \
     build/env/torch/bin/python -m zoo.export build/zoo/models
+
+# Older sanitizers crash at random on kernels that randomise many bits of an address. Containers may
+# forbid turning that off.
+FIXED_LAYOUT = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 
 # $(call build,PRESET[,OPTIONS])
 build = cmake --preset $(1) --log-level=WARNING $(2) >/dev/null && cmake --build --preset $(1)
@@ -106,7 +110,25 @@ test-gpu:
 test-sanitize:
 	@$(PACKAGES) build test
 	@$(call build,sanitize)
-	ctest --preset sanitize
+	$(FIXED_LAYOUT) ctest --preset sanitize
+
+test-threads:
+	@$(PACKAGES) build test
+	@$(call build,thread)
+	$(FIXED_LAYOUT) ctest --preset thread
+
+FUZZ = $(FIXED_LAYOUT) build/env/test/bin/python tests/fuzz/run.py $(TARGETS) $(JOBS:%=--jobs %)
+
+fuzz: fuzz-setup
+	$(FUZZ) $(TIME:%=--time %)
+
+test-fuzz: fuzz-setup
+	$(FUZZ) --seeded
+
+fuzz-setup:
+	@$(PACKAGES) build python fuzz
+	@$(call build,fuzz)
+	@$(ENV) test
 
 docs:
 	@$(PACKAGES) build test

@@ -1,5 +1,6 @@
 # How every target is compiled, and where it lands.
 option(TENON_WERROR "Treat warnings as errors" OFF)
+option(TENON_FUZZ "Build the fuzz targets with libFuzzer, which needs Clang" OFF)
 set(TENON_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -27,4 +28,10 @@ if(TENON_SANITIZE)
   add_compile_options(-fsanitize=${TENON_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${TENON_SANITIZE})
+endif()
+if(TENON_SANITIZE MATCHES "address" AND CMAKE_C_COMPILER_ID STREQUAL "Clang")
+  add_compile_definitions(__SANITIZE_ADDRESS__) # As GCC does.
+endif()
+if(TENON_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()

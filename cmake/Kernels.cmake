@@ -11,6 +11,11 @@ function(tenon_add_kernels build lanes panel_vectors)
   target_compile_definitions(${target}
     PRIVATE TN_BUILD=${build} TN_LANES=${lanes} TN_PANEL_VECTORS=${panel_vectors})
   target_compile_options(${target} PRIVATE -ffp-contract=fast -fno-trapping-math -Wno-psabi ${ARGN})
+  if(TENON_FUZZ)
+    # Clang takes minutes to unroll these with both sanitizers' checks in them. And their branches
+    # follow sizes, which would guide the fuzzer nowhere.
+    target_compile_options(${target} PRIVATE -O0 -fno-sanitize=fuzzer-no-link)
+  endif()
 endfunction()
 
 set(TENON_KERNEL_BUILDS generic)

@@ -15,6 +15,7 @@ has() { command -v "$1"; }
 has_library() { pkg-config --exists "$1"; }
 has_font() { find /usr/share/fonts -name "$1.ttf" | grep .; }
 can_install() { has apt-get && { ((EUID == 0)) || has sudo; }; }
+on_jammy() { grep -qs '^UBUNTU_CODENAME=jammy' /etc/os-release; }
 has_header() { echo "#include <$2>" | "$1" -E -; }
 
 group_build() {
@@ -56,7 +57,7 @@ group_tensorrt() {
 group_python() {
     local package=python3-venv
     # Ubuntu 22.04's own Python is too old for the pinned oracles.
-    if grep -qs '^UBUNTU_CODENAME=jammy' /etc/os-release; then package=python3.11-venv; fi
+    if on_jammy; then package=python3.11-venv; fi
     need "$package" "$(dirname "$0")/find-python.sh"
 }
 
@@ -92,6 +93,17 @@ group_aarch64() {
     need gcc-aarch64-linux-gnu has aarch64-linux-gnu-gcc
     need libc6-dev-arm64-cross has_header aarch64-linux-gnu-gcc stdio.h
     need qemu-user has qemu-aarch64
+}
+
+can_link_fuzzer() {
+    echo 'int LLVMFuzzerTestOneInput;' | clang -fsanitize=fuzzer,address -x c - -o /dev/null
+}
+
+group_fuzz() {
+    need clang has clang
+    need llvm has llvm-symbolizer
+    # On Ubuntu 22.04 the runtimes come with Clang itself, and this package does not exist.
+    on_jammy || need libclang-rt-dev can_link_fuzzer
 }
 
 group_lint() {

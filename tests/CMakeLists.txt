@@ -15,6 +15,10 @@ else()
   target_link_libraries(test_support PUBLIC PkgConfig::CMOCKA)
 endif()
 
+# What the `thread` preset builds and runs.
+set(threaded_names "_threads$|^test_base_pool$|^test_jobs_")
+add_custom_target(threaded_tests)
+
 # Adds a room's tests, linked with the libraries that follow its name.
 function(tenon_add_tests room)
   file(GLOB sources CONFIGURE_DEPENDS ${room}/test_*.c)
@@ -25,6 +29,10 @@ function(tenon_add_tests room)
     target_link_libraries(${name} PRIVATE test_support ${ARGN})
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
     add_test(NAME ${name} COMMAND ${name})
+    if(name MATCHES "${threaded_names}")
+      add_dependencies(threaded_tests ${name})
+      set_tests_properties(${name} PROPERTIES LABELS threads)
+    endif()
   endforeach()
 endfunction()
 
