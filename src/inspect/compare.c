@@ -8,11 +8,12 @@ static const double NEGLIGIBLE = 1e-6;
 
 typedef struct measures {
     double norm, distance, max_difference; // Over the finite elements.
+    double scale;                          // By which the first two are multiplied.
     int64_t finite, unequal, unmatched;    // The last counts NaNs and infinities on one side only.
 } measures;
 
-static measures measure(const tenon_tensor *first, const tenon_tensor *second) {
-    measures m = {0};
+static measures measure(const tenon_tensor *first, const tenon_tensor *second, double scale) {
+    measures m = {.scale = scale};
     bool whole = !tn_dtype_is_float(first->dtype);
     for (int64_t i = 0; i < first->count; i++) {
         double a = tn_tensor_real(first, i), b = tn_tensor_real(second, i);
@@ -22,13 +23,19 @@ static measures measure(const tenon_tensor *first, const tenon_tensor *second) {
         }
         m.finite++;
         m.unequal += whole && tn_tensor_int(first, i) != tn_tensor_int(second, i);
+        m.max_difference = fmax(m.max_difference, fabs(a - b));
+        a *= scale;
+        b *= scale;
         m.norm += a * a;
         m.distance += (a - b) * (a - b);
-        m.max_difference = fmax(m.max_difference, fabs(a - b));
     }
     m.norm = sqrt(m.norm);
     m.distance = sqrt(m.distance);
     return m;
+}
+
+static double negligible_norm(const measures *m) {
+    return NEGLIGIBLE * m->scale * sqrt((double)m->finite);
 }
 
 // Why equal values prove nothing, or NULL.
@@ -37,7 +44,7 @@ static const char *lack_of_evidence(const tenon_tensor *first, const measures *m
         return "is empty on both sides";
     if (m->finite == 0)
         return "is NaN or infinite on both sides";
-    return m->norm <= NEGLIGIBLE * sqrt((double)m->finite) ? "is all zeros on both sides" : NULL;
+    return m->norm <= negligible_norm(m) ? "is all zeros on both sides" : NULL;
 }
 
 static const char *judge(tn_arena *arena, const tenon_tensor *first, const measures *m,
@@ -50,7 +57,7 @@ static const char *judge(tn_arena *arena, const tenon_tensor *first, const measu
     check->max_difference = m->max_difference;
     if (tn_dtype_is_float(first->dtype)) {
         check->error = m->distance > 0 ? m->distance / m->norm : 0;
-        agrees = m->distance <= tolerance * m->norm + NEGLIGIBLE * sqrt((double)m->finite);
+        agrees = m->distance <= tolerance * m->norm + negligible_norm(m);
     } else {
         check->error = m->unequal ? (double)m->unequal / (double)first->count : 0;
         agrees = check->error <= tolerance;
@@ -70,7 +77,9 @@ tenon_status tn_compare_tensors(tn_arena *arena, const tenon_tensor *first,
     bool floats = tn_dtype_is_float(first->dtype) && tn_dtype_is_float(second->dtype);
     if ((floats || first->dtype == second->dtype) &&
         tn_shape_equal(&first->shape, &second->shape)) {
-        measures m = measure(first, second);
+        measures m = measure(first, second, 1);
+        if (isinf(m.norm)) // The squares of float64 values can overflow.
+            m = measure(first, second, 0x1p-600);
         check->reason = judge(arena, first, &m, tolerance, check);
     } else {
         check->reason =

@@ -266,3 +266,12 @@ def test_a_photo_settles_what_noise_cannot(verify, corpus):
     assert "inconclusive" in verify(model, model).stderr
     done = verify(model, model, corpus / "images/astronaut.png", "--preset", "yolox")
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("size", [1e200, 1e308])
+def test_float64_values_whose_squares_overflow(size):
+    x = np.full(4, size)
+    same, negated = (load(single(op, x)) for op in ("Identity", "Neg"))
+    (check,) = same.verify(negated, inputs={"x": x}).trials[0].outputs
+    assert (check.verdict, check.error) == ("differ", 2)
+    assert same.verify(same, inputs={"x": x}).trials[0].verdict == "agree"
