@@ -17,19 +17,25 @@ void tn_tensors_free(tn_tensors *tensors) {
     *tensors = (tn_tensors){0};
 }
 
-static size_t find_port(tn_port_getter *get, const tenon_graph *graph, const char *name) {
+// Out of range if there is none. Most ports are at the same place on both sides.
+static size_t find_port(tn_port_getter *get, const tenon_graph *graph, const char *name,
+                        size_t likely) {
+    const tenon_value *named = tenon_graph_find_value(graph, name), *port = get(graph, likely);
+    if (!named || port == named)
+        return named ? likely : SIZE_MAX;
     size_t index = 0;
-    while (get(graph, index) && !tn_equal(get(graph, index)->name, name))
+    while ((port = get(graph, index)) && port != named)
         index++;
     return index;
 }
 
 size_t tn_paired_port(tn_port_getter *get, const tenon_graph *from, size_t index,
                       const tenon_graph *to) {
-    size_t named = find_port(get, to, get(from, index)->name);
+    size_t named = find_port(get, to, get(from, index)->name, index);
     const tenon_value *placed = get(to, index);
-    bool is_free = placed && !get(from, find_port(get, from, placed->name));
-    return !get(to, named) && is_free ? index : named;
+    if (get(to, named) || !placed)
+        return named;
+    return get(from, find_port(get, from, placed->name, index)) ? named : index;
 }
 
 tenon_status tn_side_compile(tn_side *side) {

@@ -42,38 +42,41 @@ static int64_t guess_length(const tn_type *type, int axis, const struct trial_si
 }
 
 // Axes that have one name have one length: that of an input which is made already, if any has it.
-static int64_t known_length(const tn_input_source *source, const tn_tensors *inputs, tn_dim dim) {
+static int64_t known_length(const tn_type *types, const tn_tensors *inputs, tn_dim dim) {
     for (size_t i = 0; i < inputs->count; i++) {
-        tn_type type = common_type(source, i);
         const tenon_tensor *made = inputs->items[i];
-        for (int axis = 0; made && axis < tn_min(type.rank, made->shape.rank); axis++)
-            if (tn_dim_equal(type.dims[axis], dim))
+        for (int axis = 0; made && axis < tn_min(types[i].rank, made->shape.rank); axis++)
+            if (tn_dim_equal(types[i].dims[axis], dim))
                 return made->shape.dims[axis];
     }
     return -1;
 }
 
-static int64_t choose_length(const tn_input_source *source, const tn_tensors *inputs,
-                             const tn_type *type, int axis, size_t size) {
-    if (tn_dim_is_number(type->dims[axis]))
-        return type->dims[axis].size;
-    int64_t known = known_length(source, inputs, type->dims[axis]);
-    return known >= 0 ? known : guess_length(type, axis, &sizes[size]);
+static int64_t choose_length(const tn_type *types, const tn_tensors *inputs, size_t index, int axis,
+                             size_t size) {
+    tn_dim dim = types[index].dims[axis];
+    if (tn_dim_is_number(dim))
+        return dim.size;
+    int64_t known = known_length(types, inputs, dim);
+    return known >= 0 ? known : guess_length(&types[index], axis, &sizes[size]);
 }
 
 static tenon_status seed_the_rest(const tn_input_source *source, size_t size, tn_tensors *inputs) {
+    TN_SCOPED tn_type *types = tn_new_raw(tn_type, inputs->count);
+    TN_TRY_ALLOC(types);
+    for (size_t i = 0; i < inputs->count; i++)
+        types[i] = common_type(source, i);
     for (size_t i = 0; i < inputs->count; i++) {
         if (inputs->items[i])
             continue;
         const tenon_value *input = tenon_graph_input(source->first, i);
-        tn_type type = common_type(source, i);
-        if (type.rank == TN_UNKNOWN_RANK)
+        if (types[i].rank == TN_UNKNOWN_RANK)
             return tn_invalid("input '%s' has no declared shape; give it one, or a tensor",
                               input->name);
         int64_t dims[TN_MAX_RANK];
-        for (int axis = 0; axis < type.rank; axis++)
-            dims[axis] = choose_length(source, inputs, &type, axis, size);
-        TN_TRY(tenon_tensor_sample(input, type.rank, dims, i, &inputs->items[i]));
+        for (int axis = 0; axis < types[i].rank; axis++)
+            dims[axis] = choose_length(types, inputs, i, axis, size);
+        TN_TRY(tenon_tensor_sample(input, types[i].rank, dims, i, &inputs->items[i]));
     }
     return TENON_OK;
 }

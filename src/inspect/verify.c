@@ -156,11 +156,17 @@ static tenon_status run_trial(verifier *v, const tn_tensors *inputs, tn_trial *t
 }
 
 static const char *describe_inputs(verifier *v, const tn_tensors *inputs) {
-    const char *text = inputs->count ? "" : "no inputs";
-    for (size_t i = 0; text && i < inputs->count; i++)
-        text = tn_arena_format(v->arena, "%s%s%s %s", text, i ? ", " : "",
-                               tenon_graph_input(v->source.first, i)->name,
-                               tn_shape_text(&inputs->items[i]->shape).text);
+    if (!inputs->count)
+        return "no inputs";
+    size_t size = 1;
+    for (size_t i = 0; i < inputs->count; i++)
+        size += strlen(tenon_graph_input(v->source.first, i)->name) +
+                strlen(tn_shape_text(&inputs->items[i]->shape).text) + strlen(",  ");
+    char *text = tn_arena_new(v->arena, char, size);
+    for (size_t i = 0, used = 0; text && i < inputs->count; i++)
+        used += snprintf(text + used, size - used, "%s%s %s", i ? ", " : "",
+                         tenon_graph_input(v->source.first, i)->name,
+                         tn_shape_text(&inputs->items[i]->shape).text);
     return text;
 }
 

@@ -275,3 +275,17 @@ def test_float64_values_whose_squares_overflow(size):
     (check,) = same.verify(negated, inputs={"x": x}).trials[0].outputs
     assert (check.verdict, check.error) == ("differ", 2)
     assert same.verify(same, inputs={"x": x}).trials[0].verdict == "agree"
+
+
+def test_a_thousand_inputs_are_paired_by_name_or_place():
+    def model(prefix):
+        names = [f"{prefix}{i}" for i in range(1000)]
+        nodes = [make_node("Relu", [name], [f"{name}_y"]) for name in names]
+        inputs = {name: [f"{name}_n", 2] for name in names}
+        return load(make_model(nodes, inputs, [f"{name}_y" for name in names]))
+
+    first = model("a")
+    for second in (first, model("b")):
+        trial = first.verify(second).trials[0]
+        assert trial.verdict == "agree"
+        assert trial.inputs == ", ".join(f"a{i} [1,2]" for i in range(1000))
