@@ -112,14 +112,6 @@ static tenon_status check_input_kind(const tenon_pipeline *pipeline, bool is_clo
                            kinds[is_cloud]);
 }
 
-static tenon_status keep_if_ok(tenon_status status, tenon_result **result) {
-    if (status != TENON_OK) {
-        tenon_result_free(*result);
-        *result = NULL;
-    }
-    return status;
-}
-
 // ---- Images
 
 tenon_status tenon_pipeline_preprocess(const tenon_pipeline *pipeline, const tenon_image *image,
@@ -173,7 +165,7 @@ tenon_status tenon_pipeline_run(tenon_pipeline *pipeline, const tenon_image *ima
     if (status == TENON_OK)
         status = tasks[pipeline->settings.task]->read(&inference, *result);
     tn_outputs_release(&outputs);
-    return keep_if_ok(status, result);
+    return tn_result_keep_if_ok(status, result);
 }
 
 // ---- Clouds
@@ -205,5 +197,5 @@ tenon_status tenon_pipeline_run_cloud(tenon_pipeline *pipeline, const tenon_clou
     TN_TRY(tn_result_create(&pipeline->settings, (tn_extent){0, 0}, result));
     (*result)->point_count = tenon_cloud_points(cloud)->shape.dims[0];
     tn_cloud_call call = call_on(pipeline, cloud, options);
-    return keep_if_ok(pipeline->cloud_steps->run(&call, *result), result);
+    return tn_result_keep_if_ok(pipeline->cloud_steps->run(&call, *result), result);
 }

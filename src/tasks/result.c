@@ -1,17 +1,20 @@
 #include "tasks/task.h"
 #include "vision/instances.h"
 
+tenon_status tn_result_keep_if_ok(tenon_status status, tenon_result **result) {
+    if (status != TENON_OK) {
+        tenon_result_free(*result);
+        *result = NULL;
+    }
+    return status;
+}
+
 tenon_status tn_result_create(const tn_settings *settings, tn_extent size, tenon_result **result) {
     TN_TRY_ALLOC(*result = tn_new(tenon_result, 1));
-    tenon_status status = tenon_instances_create(size.width, size.height, &(*result)->instances);
-    if (status != TENON_OK) {
-        tn_free(*result);
-        *result = NULL;
-        return status;
-    }
     (*result)->task = settings->task;
     (*result)->labels = tn_labels_retain(settings->labels);
-    return TENON_OK;
+    return tn_result_keep_if_ok(
+        tenon_instances_create(size.width, size.height, &(*result)->instances), result);
 }
 
 tenon_status tn_instances_add(tenon_instances *instances, const char *name,

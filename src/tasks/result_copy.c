@@ -29,20 +29,24 @@ static tenon_status check_like(const tenon_instances *own, const tenon_instances
     return TENON_OK;
 }
 
+// A matte is not shared, since tenon_result_smooth changes it in place.
+static tenon_status copy_map(const tenon_result *result, tenon_tensor **map) {
+    const tenon_tensor *matte = tenon_result_matte(result);
+    if (matte)
+        return tn_tensor_from(matte->dtype, &matte->shape, matte->data, map);
+    *map = tn_tensor_retain(result->map);
+    return TENON_OK;
+}
+
 tenon_status tenon_result_with_instances(const tenon_result *result,
                                          const tenon_instances *instances, tenon_result **copy) {
     *copy = NULL;
     TN_TRY(check_like(result->instances, instances));
-    tenon_result *made = tn_new(tenon_result, 1);
+    tenon_result *made = *copy = tn_new(tenon_result, 1);
     TN_TRY_ALLOC(made);
     *made = *result;
-    made->instances = NULL;
+    made->map = NULL;
     made->labels = tn_labels_retain(result->labels);
-    made->map = tn_tensor_retain(result->map);
     tenon_status status = tenon_instances_clone(instances, &made->instances);
-    if (status == TENON_OK)
-        *copy = made;
-    else
-        tenon_result_free(made);
-    return status;
+    return tn_result_keep_if_ok(status == TENON_OK ? copy_map(result, &made->map) : status, copy);
 }

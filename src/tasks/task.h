@@ -104,6 +104,9 @@ struct tenon_result {
 // A result whose instances have no fields yet. A cloud's has a size of 0 by 0.
 tenon_status tn_result_create(const tn_settings *settings, tn_extent size, tenon_result **result);
 
+// Passes `status` through. If it is a failure, frees the result and leaves NULL in its place.
+tenon_status tn_result_keep_if_ok(tenon_status status, tenon_result **result);
+
 // Declares a field of a tensor's type and shape, and keeps a reference to the tensor.
 tenon_status tn_instances_add(tenon_instances *instances, const char *name,
                               const tenon_tensor *values);
