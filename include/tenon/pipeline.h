@@ -53,7 +53,7 @@ TENON_API tenon_task tenon_pipeline_task(const tenon_pipeline *pipeline);
 TENON_API tenon_session *tenon_pipeline_session(const tenon_pipeline *pipeline);
 
 // Runs the pipeline on an image of any size and format. Outputs that do not suit the recipe, or its
-// labels, are TENON_ERROR_INVALID. `options` may be NULL.
+// labels, are TENON_ERROR_INVALID. `options` may be NULL, and its `output_place` is ignored.
 TENON_API tenon_status tenon_pipeline_run(tenon_pipeline *pipeline, const tenon_image *image,
                                           const tenon_run_options *options, tenon_result **result);
 

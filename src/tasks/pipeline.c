@@ -1,6 +1,7 @@
 #include <tenon/onnx.h>
 #include <tenon/system.h>
 
+#include "base/options.h"
 #include "recipe/stored.h"
 #include "tasks/task.h"
 
@@ -112,6 +113,15 @@ static tenon_status check_input_kind(const tenon_pipeline *pipeline, bool is_clo
                            kinds[is_cloud]);
 }
 
+// Tasks read the outputs themselves, so those come to the host whatever the caller asks.
+static tenon_status read_run_options(const tenon_run_options *given, tenon_run_options *options) {
+    tenon_run_options_init(options, sizeof *options);
+    TN_TRY(tn_options_read(options, sizeof *options, given));
+    options->size = sizeof *options;
+    options->output_place = TENON_HOST;
+    return TENON_OK;
+}
+
 // ---- Images
 
 tenon_status tenon_pipeline_preprocess(const tenon_pipeline *pipeline, const tenon_image *image,
@@ -153,15 +163,17 @@ static tenon_status run_model(tenon_pipeline *pipeline, const tenon_image *image
 }
 
 tenon_status tenon_pipeline_run(tenon_pipeline *pipeline, const tenon_image *image,
-                                const tenon_run_options *options, tenon_result **result) {
+                                const tenon_run_options *given, tenon_result **result) {
     *result = NULL;
+    tenon_run_options options;
+    TN_TRY(read_run_options(given, &options));
     TN_TRY(check_input_kind(pipeline, false));
     tn_extent size = {tenon_image_width(image), tenon_image_height(image)};
     TN_TRY(tn_result_create(&pipeline->settings, size, result));
     tn_inference inference = {&pipeline->settings, .threads = pipeline->threads};
     inference.channels_last = pipeline->input.layout.channels_last && !pipeline->settings.baked;
     tn_outputs outputs = {0};
-    tenon_status status = run_model(pipeline, image, options, &outputs, &inference);
+    tenon_status status = run_model(pipeline, image, &options, &outputs, &inference);
     if (status == TENON_OK)
         status = tasks[pipeline->settings.task]->read(&inference, *result);
     tn_outputs_release(&outputs);
@@ -183,7 +195,7 @@ tenon_status tenon_pipeline_preprocess_cloud(const tenon_pipeline *pipeline,
     for (size_t i = 0; i < count; i++)
         tensors[i] = NULL;
     TN_TRY(check_input_kind(pipeline, true));
-    tn_cloud_call call = call_on(pipeline, cloud, NULL);
+    tn_cloud_call call = call_on(pipeline, cloud, &(tenon_run_options){0});
     tenon_status status = pipeline->cloud_steps->make_inputs(&call, tensors);
     if (status != TENON_OK)
         tn_tensors_release(tensors, count);
@@ -191,11 +203,13 @@ tenon_status tenon_pipeline_preprocess_cloud(const tenon_pipeline *pipeline,
 }
 
 tenon_status tenon_pipeline_run_cloud(tenon_pipeline *pipeline, const tenon_cloud *cloud,
-                                      const tenon_run_options *options, tenon_result **result) {
+                                      const tenon_run_options *given, tenon_result **result) {
     *result = NULL;
+    tenon_run_options options;
+    TN_TRY(read_run_options(given, &options));
     TN_TRY(check_input_kind(pipeline, true));
     TN_TRY(tn_result_create(&pipeline->settings, (tn_extent){0, 0}, result));
     (*result)->point_count = tenon_cloud_points(cloud)->shape.dims[0];
-    tn_cloud_call call = call_on(pipeline, cloud, options);
+    tn_cloud_call call = call_on(pipeline, cloud, &options);
     return tn_result_keep_if_ok(pipeline->cloud_steps->run(&call, *result), result);
 }

@@ -68,7 +68,7 @@ typedef struct tn_cloud_call {
     const tn_settings *settings;
     const void *state; // What the task's `create` made.
     tenon_session *session;
-    const tenon_run_options *options; // May be NULL.
+    const tenon_run_options *options;
     tn_threads threads;
     const tenon_cloud *cloud;
 } tn_cloud_call;

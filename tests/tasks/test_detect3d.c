@@ -94,7 +94,8 @@ static tenon_status make_result(trial *t) {
     TN_TRY(tenon_model_pack(t->joined, t->recipe, NULL, NULL, &t->packed, NULL));
     TN_TRY(tenon_pipeline_create(t->packed, NULL, NULL, &t->pipeline));
     TN_TRY(tenon_pipeline_preprocess_cloud(t->pipeline, t->cloud, t->inputs));
-    return tenon_pipeline_run_cloud(t->pipeline, t->cloud, NULL, &t->result);
+    tenon_run_options options = {sizeof options, .output_place = TENON_CUDA}; // To be ignored.
+    return tenon_pipeline_run_cloud(t->pipeline, t->cloud, &options, &t->result);
 }
 
 static void release(trial *t) {

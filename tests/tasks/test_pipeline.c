@@ -38,7 +38,8 @@ static tenon_status make_result(trial *made) {
         TN_TRY(tenon_recipe_set(made->recipe, entry[0], entry[1]));
     TN_TRY(tenon_pipeline_create(made->model, made->recipe, NULL, &made->pipeline));
     TN_TRY(tenon_image_wrap(TENON_PIXEL_GRAY, 8, 8, 0, pixels, &made->image));
-    return tenon_pipeline_run(made->pipeline, made->image, NULL, &made->result);
+    tenon_run_options options = {sizeof options, .output_place = TENON_CUDA}; // To be ignored.
+    return tenon_pipeline_run(made->pipeline, made->image, &options, &made->result);
 }
 
 // The result is read last, since it must outlive all that made it.

@@ -1,6 +1,5 @@
 // Segmenting a cloud: subsample it, run the model on patches, blend their scores, and give each
 // original point the class of the nearest that was scored.
-#include "base/options.h"
 #include "tasks/classes.h"
 #include "tasks/segment3d/features.h"
 #include "tasks/segment3d/network.h"
@@ -33,7 +32,6 @@ static tenon_status create(const tenon_graph *graph, tn_settings *settings, void
 // The work on one cloud.
 typedef struct survey {
     const tn_cloud_call *call;
-    tenon_run_options options;
     tn_workers workers;
     tn_feature_table table;
     tenon_tensor *subsampled;
@@ -43,11 +41,7 @@ typedef struct survey {
 } survey;
 
 static tenon_status begin(survey *s, const tn_cloud_call *call) {
-    *s = (survey){call};
-    TN_TRY(tn_options_read(&s->options, sizeof s->options, call->options));
-    s->options.size = sizeof s->options;
-    s->options.output_place = TENON_HOST;
-    s->workers = (tn_workers){call->threads, s->options.cancel};
+    *s = (survey){call, {call->threads, call->options->cancel}};
     const tn_patching *patching = &call->settings->patching;
     TN_TRY(tn_feature_table_make(call->cloud, &call->settings->features, &s->table));
     TN_TRY(tn_points_subsample(tn_points_of(s->table.rows), (float)patching->cell, s->workers,
@@ -148,7 +142,7 @@ static tenon_status score_next_patch(survey *s) {
     tenon_tensor *inputs[TN_COUNT_OF(network->ports)] = {0};
     tenon_status status = feed_next_patch(s, inputs);
     if (status == TENON_OK)
-        status = tn_outputs_run(s->call->session, inputs, &s->options, &s->outputs);
+        status = tn_outputs_run(s->call->session, inputs, s->call->options, &s->outputs);
     tn_tensors_release(inputs, network->port_count);
     TN_TRY(status);
     return blend(s, &s->outputs.items[0]);
