@@ -4,12 +4,15 @@
 #include "base/options.h"
 #include "tasks/task.h"
 
-static const struct {
+typedef struct task_field {
     const char *name;
     tenon_task task;
     tenon_dtype dtype;
     int64_t columns;
-} needed_fields[] = {
+    bool is_optional;
+} task_field;
+
+static const task_field task_fields[] = {
     {"classes", TENON_TASK_CLASSIFY, TENON_INT64},
     {"scores", TENON_TASK_CLASSIFY, TENON_FLOAT32},
     {"classes", TENON_TASK_DETECT, TENON_INT64},
@@ -17,8 +20,9 @@ static const struct {
     {"boxes", TENON_TASK_DETECT, TENON_FLOAT32, 4},
     {"classes", TENON_TASK_SEGMENT, TENON_INT64},
     {"areas", TENON_TASK_SEGMENT, TENON_INT64},
-    {"classes", TENON_TASK_DETECT3D, TENON_INT64},
     {"boxes3d", TENON_TASK_DETECT3D, TENON_FLOAT32, 7},
+    {"classes", TENON_TASK_DETECT3D, TENON_INT64},
+    {"scores", TENON_TASK_DETECT3D, TENON_FLOAT32, .is_optional = true},
     {"classes", TENON_TASK_SEGMENT3D, TENON_INT64},
     {"counts", TENON_TASK_SEGMENT3D, TENON_INT64},
 };
@@ -31,34 +35,33 @@ void tenon_result_parts_init(tenon_result_parts *parts, size_t size) {
     tn_options_init(parts, size, &(tenon_result_parts){0}, sizeof *parts);
 }
 
-static tenon_status check_tensor(const char *name, const tenon_tensor *given, tenon_dtype dtype,
-                                 tn_shape shape) {
-    if (given && given->place == TENON_HOST && given->dtype == dtype &&
-        tn_shape_equal(&given->shape, &shape))
+static tenon_status check_field(const tenon_instances *instances, const task_field *wanted) {
+    if (wanted->is_optional && !tenon_instances_has(instances, wanted->name))
         return TENON_OK;
-    return tn_bad_argument("the result's '%s' must be %s %s, in host memory", name,
-                           tenon_dtype_name(dtype), tn_shape_text(&shape).text);
+    const tenon_tensor *values;
+    TN_TRY(tenon_instances_get(instances, wanted->name, &values));
+    tn_shape shape = {wanted->columns ? 2 : 1, {values->shape.dims[0], wanted->columns}};
+    if (values->dtype == wanted->dtype && tn_shape_equal(&values->shape, &shape))
+        return TENON_OK;
+    return tn_bad_argument("the field '%s' must be %s %s, but is %s %s", wanted->name,
+                           tenon_dtype_name(wanted->dtype), tn_shape_text(&shape).text,
+                           tenon_dtype_name(values->dtype), tn_shape_text(&values->shape).text);
 }
 
-static tenon_status check_fields(const tenon_result_parts *parts) {
-    for (size_t i = 0; i < TN_COUNT_OF(needed_fields); i++) {
-        if (needed_fields[i].task != parts->task)
-            continue;
-        const tenon_tensor *values;
-        int64_t columns = needed_fields[i].columns;
-        TN_TRY(tenon_instances_get(parts->instances, needed_fields[i].name, &values));
-        TN_TRY(check_tensor(needed_fields[i].name, values, needed_fields[i].dtype,
-                            (tn_shape){columns ? 2 : 1, {values->shape.dims[0], columns}}));
-    }
-    return TENON_OK;
+static tenon_status check_map_form(const tenon_tensor *map, tenon_dtype dtype, tn_shape shape) {
+    if (map && map->place == TENON_HOST && map->dtype == dtype &&
+        tn_shape_equal(&map->shape, &shape))
+        return TENON_OK;
+    return tn_bad_argument("the result's 'map' must be %s %s, in host memory",
+                           tenon_dtype_name(dtype), tn_shape_text(&shape).text);
 }
 
 static tenon_status check_map(const tenon_result_parts *parts, tn_shape image) {
     switch (parts->task) {
-    case TENON_TASK_MATTE: return check_tensor("map", parts->map, TENON_FLOAT32, image);
-    case TENON_TASK_SEGMENT: return check_tensor("map", parts->map, TENON_INT32, image);
+    case TENON_TASK_MATTE: return check_map_form(parts->map, TENON_FLOAT32, image);
+    case TENON_TASK_SEGMENT: return check_map_form(parts->map, TENON_INT32, image);
     case TENON_TASK_SEGMENT3D:
-        return check_tensor("map", parts->map, TENON_INT32, (tn_shape){1, {parts->point_count}});
+        return check_map_form(parts->map, TENON_INT32, (tn_shape){1, {parts->point_count}});
     default: return parts->map ? tn_bad_argument("a result of this task has no map") : TENON_OK;
     }
 }
@@ -75,7 +78,10 @@ static tenon_status check_parts(const tenon_result_parts *parts) {
     if (!tenon_task_takes_clouds(parts->task) && (!width || !height))
         return tn_bad_argument("a result of this task needs the size of its image");
     TN_TRY(check_map(parts, (tn_shape){2, {height, width}}));
-    return check_fields(parts);
+    for (size_t i = 0; i < TN_COUNT_OF(task_fields); i++)
+        if (task_fields[i].task == parts->task)
+            TN_TRY(check_field(parts->instances, &task_fields[i]));
+    return TENON_OK;
 }
 
 static tenon_status fill(tenon_result *result, const tenon_result_parts *parts) {
@@ -92,17 +98,36 @@ static tenon_status fill(tenon_result *result, const tenon_result_parts *parts) 
     return tenon_instances_clone(parts->instances, &result->instances);
 }
 
+static tenon_status assemble(const tenon_result_parts *parts, tenon_result **result) {
+    TN_TRY(check_parts(parts));
+    TN_TRY_ALLOC(*result = tn_new(tenon_result, 1));
+    return tn_result_keep_if_ok(fill(*result, parts), result);
+}
+
 tenon_status tenon_result_from_parts(const tenon_result_parts *given, tenon_result **result) {
     *result = NULL;
     tenon_result_parts parts = {0};
     TN_TRY(tn_options_read(&parts, sizeof parts, given));
-    TN_TRY(check_parts(&parts));
-    tenon_result *made = tn_new(tenon_result, 1);
-    TN_TRY_ALLOC(made);
-    tenon_status status = fill(made, &parts);
+    return assemble(&parts, result);
+}
+
+static tenon_status write_labels(const char *const *names, size_t count, tn_label_text *text) {
+    for (size_t i = 0; i < count; i++) {
+        if (names[i] && strpbrk(names[i], "\r\n"))
+            return tn_bad_argument("the label of class %zu has more than one line", i);
+        TN_TRY(tn_label_text_append(text, i, names[i] ? names[i] : ""));
+    }
+    return TENON_OK;
+}
+
+tenon_status tenon_result_from_boxes3d(const tenon_instances *instances, const char *const *labels,
+                                       size_t label_count, tenon_result **result) {
+    *result = NULL;
+    tn_label_text text = {0};
+    tenon_status status = write_labels(labels, label_count, &text);
+    tenon_result_parts parts = {sizeof parts, TENON_TASK_DETECT3D, instances, .labels = text.items};
     if (status == TENON_OK)
-        *result = made;
-    else
-        tenon_result_free(made);
+        status = assemble(&parts, result);
+    tn_free(text.items);
     return status;
 }

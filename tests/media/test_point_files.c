@@ -198,7 +198,7 @@ static void a_result_needs_boxes_of_the_right_form(void **state) {
     assert_ok(tenon_instances_declare(instances, "boxes3d", TENON_FLOAT32, 1, (int64_t[]){6}));
     assert_ok(tenon_instances_set(instances, "boxes3d", values));
     assert_fails(tenon_result_from_boxes3d(instances, NULL, 0, &result), TENON_ERROR_ARGUMENT,
-                 "is float32 [0,6], not float32 [0,7]");
+                 "must be float32 [0,7], but is float32 [0,6]");
     tenon_tensor_free(values);
     tenon_instances_free(instances);
 }
