@@ -51,30 +51,24 @@ static void measure(const tenon_tensor *map, region *regions) {
     }
 }
 
-static tenon_status set_field(tenon_instances *instances, const char *name, int64_t *values,
-                              int64_t count) {
-    tenon_tensor *tensor;
-    TN_TRY(tn_tensor_from(TENON_INT64, &(tn_shape){1, {count}}, values, &tensor));
-    tenon_status status = tn_instances_add(instances, name, tensor);
-    tenon_tensor_free(tensor);
-    return status;
-}
-
 tenon_status tn_result_list_classes(tenon_result *result, int64_t class_count,
                                     const char *size_name) {
     TN_SCOPED region *regions = tn_new(region, class_count);
     TN_TRY_ALLOC(regions);
-    TN_SCOPED int64_t *classes = tn_new_raw(int64_t, 2 * class_count);
-    TN_TRY_ALLOC(classes);
     for (int64_t i = 0; i < class_count; i++)
         regions[i].class_index = i;
     measure(result->map, regions);
     qsort(regions, class_count, sizeof *regions, by_falling_area);
-    int64_t *areas = classes + class_count, count = 0;
-    for (; count < class_count && regions[count].area; count++) {
-        classes[count] = regions[count].class_index;
-        areas[count] = regions[count].area;
+    int64_t count = 0;
+    while (count < class_count && regions[count].area)
+        count++;
+    tn_shape shape = {1, {count}};
+    tenon_tensor *classes, *areas;
+    TN_TRY(tn_instances_add(result->instances, "classes", TENON_INT64, &shape, &classes));
+    TN_TRY(tn_instances_add(result->instances, size_name, TENON_INT64, &shape, &areas));
+    for (int64_t i = 0; i < count; i++) {
+        ((int64_t *)classes->data)[i] = regions[i].class_index;
+        ((int64_t *)areas->data)[i] = regions[i].area;
     }
-    TN_TRY(set_field(result->instances, "classes", classes, count));
-    return set_field(result->instances, size_name, areas, count);
+    return TENON_OK;
 }

@@ -166,14 +166,13 @@ static tenon_status find_detections(decoding *d) {
 
 static tenon_status add_fields(decoding *d, tenon_instances *instances) {
     tenon_tensor *boxes;
-    TN_TRY(tn_tensor_create(TENON_FLOAT32, &(tn_shape){2, {(int64_t)d->found.count, 7}}, &boxes));
+    tn_shape shape = {2, {(int64_t)d->found.count, 7}};
+    TN_TRY(tn_instances_add(instances, "boxes3d", TENON_FLOAT32, &shape, &boxes));
     for (size_t i = 0; i < d->found.count; i++) {
         ((box3d *)boxes->data)[i] = decode_box(d, d->found.items[i].row);
         d->found.items[i].score = tn_sigmoid(d->found.items[i].score);
     }
-    tenon_status status = tn_instances_add(instances, "boxes3d", boxes);
-    tenon_tensor_free(boxes);
-    return status == TENON_OK ? tn_instances_fill(instances, &d->found, false) : status;
+    return tn_instances_fill(instances, &d->found, false);
 }
 
 tenon_status tn_anchors_decode(const tn_head_maps *maps, const tn_settings *settings,

@@ -22,18 +22,13 @@ static tenon_status add_field(tenon_instances *instances, const char *name, teno
     tn_shape shape = {row.rank + 1, {(int64_t)found->count}};
     tn_copy(shape.dims + 1, row.dims, row.rank * sizeof *row.dims);
     tenon_tensor *values;
-    TN_TRY(tn_within(tn_tensor_create(dtype, &shape, &values), "the %s of %zu objects", name,
-                     found->count));
-    tenon_status status = TENON_OK;
-    for (size_t i = 0; i < found->count && values->bytes && status == TENON_OK; i++) {
+    TN_TRY(tn_instances_add(instances, name, dtype, &shape, &values));
+    for (size_t i = 0; i < found->count && values->bytes; i++) {
         size_t bytes = values->bytes / found->count;
         void *part = memset((char *)values->data + i * bytes, 0, bytes);
-        status = write(from, &found->items[i], part, bytes);
+        TN_TRY(write(from, &found->items[i], part, bytes));
     }
-    if (status == TENON_OK)
-        status = tn_instances_add(instances, name, values);
-    tenon_tensor_free(values);
-    return status;
+    return TENON_OK;
 }
 
 static tenon_status use_output(source *from, const tn_model_output *output) {

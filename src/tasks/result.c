@@ -1,5 +1,4 @@
 #include "tasks/task.h"
-#include "vision/instances.h"
 
 tenon_status tn_result_keep_if_ok(tenon_status status, tenon_result **result) {
     if (status != TENON_OK) {
@@ -17,26 +16,16 @@ tenon_status tn_result_create(const tn_settings *settings, tn_extent size, tenon
         tenon_instances_create(size.width, size.height, &(*result)->instances), result);
 }
 
-tenon_status tn_instances_add(tenon_instances *instances, const char *name,
-                              const tenon_tensor *values) {
-    const tn_shape *shape = &values->shape;
-    TN_TRY(
-        tenon_instances_declare(instances, name, values->dtype, shape->rank - 1, shape->dims + 1));
-    return tn_instances_share(instances, name, values);
-}
-
 // Makes a field of the member at `offset` in each detection.
 static tenon_status add_field(tenon_instances *instances, const char *name, tenon_dtype dtype,
                               tn_shape shape, const tn_detections *found, size_t offset) {
     tenon_tensor *values;
-    TN_TRY(tn_tensor_create(dtype, &shape, &values));
+    TN_TRY(tn_instances_add(instances, name, dtype, &shape, &values));
     for (size_t i = 0; i < found->count; i++) {
         size_t size = values->bytes / found->count;
         memcpy((char *)values->data + i * size, (const char *)&found->items[i] + offset, size);
     }
-    tenon_status status = tn_instances_add(instances, name, values);
-    tenon_tensor_free(values);
-    return status;
+    return TENON_OK;
 }
 
 tenon_status tn_instances_fill(tenon_instances *instances, const tn_detections *found,

@@ -4,6 +4,7 @@
 
 #include "graph/graph.h"
 #include "recipe/head.h"
+#include "vision/instances.h"
 
 // The model's image input. The layout's size is 0 by 0 if it follows the image.
 typedef struct tn_image_input {
@@ -106,10 +107,6 @@ tenon_status tn_result_create(const tn_settings *settings, tn_extent size, tenon
 
 // Passes `status` through. If it is a failure, frees the result and leaves NULL in its place.
 tenon_status tn_result_keep_if_ok(tenon_status status, tenon_result **result);
-
-// Declares a field of a tensor's type and shape, and keeps a reference to the tensor.
-tenon_status tn_instances_add(tenon_instances *instances, const char *name,
-                              const tenon_tensor *values);
 
 // Declares and sets "scores" and "classes", after "boxes" if those are wanted.
 tenon_status tn_instances_fill(tenon_instances *instances, const tn_detections *found,

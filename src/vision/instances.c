@@ -1,7 +1,6 @@
 #include "vision/instances.h"
 
 #include "base/array.h"
-#include "graph/tensor.h"
 
 typedef struct field {
     const char *name;
@@ -106,8 +105,8 @@ static bool suits(const field *declared, const tenon_tensor *values) {
     return true;
 }
 
-tenon_status tn_instances_share(tenon_instances *instances, const char *name,
-                                const tenon_tensor *values) {
+static tenon_status share(tenon_instances *instances, const char *name,
+                          const tenon_tensor *values) {
     field *target = find(instances, name);
     if (!target)
         return undeclared(instances, name);
@@ -131,8 +130,18 @@ tenon_status tenon_instances_set(tenon_instances *instances, const char *name,
         return tn_bad_argument("the field '%s' needs a host tensor", name);
     tenon_tensor *copy;
     TN_TRY(tn_tensor_from(values->dtype, &values->shape, values->data, &copy));
-    tenon_status status = tn_instances_share(instances, name, copy);
+    tenon_status status = share(instances, name, copy);
     tenon_tensor_free(copy);
+    return status;
+}
+
+tenon_status tn_instances_add(tenon_instances *instances, const char *name, tenon_dtype dtype,
+                              const tn_shape *shape, tenon_tensor **values) {
+    TN_TRY(tenon_instances_declare(instances, name, dtype, shape->rank - 1, shape->dims + 1));
+    TN_TRY(tn_within(tn_tensor_create(dtype, shape, values), "the %s of %lld objects", name,
+                     (long long)shape->dims[0]));
+    tenon_status status = share(instances, name, *values);
+    tenon_tensor_free(*values);
     return status;
 }
 

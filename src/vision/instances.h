@@ -4,8 +4,11 @@
 
 #include <tenon/instances.h>
 
-// tenon_instances_set without the copy, for a counted host tensor that is never written again.
-tenon_status tn_instances_share(tenon_instances *instances, const char *name,
-                                const tenon_tensor *values);
+#include "graph/tensor.h"
+
+// Declares a field and sets it to a new tensor, whose first axis runs over the objects. The caller
+// fills `values`, which belongs to `instances`, before anything reads it.
+tenon_status tn_instances_add(tenon_instances *instances, const char *name, tenon_dtype dtype,
+                              const tn_shape *shape, tenon_tensor **values);
 
 #endif
