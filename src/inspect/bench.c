@@ -3,7 +3,7 @@
 
 #include "base/options.h"
 #include "base/system.h"
-#include "base/text.h"
+#include "graph/tensors.h"
 #include "inspect/profile.h"
 
 // Bounds the list of times when a model takes next to none.
@@ -20,7 +20,7 @@ typedef struct runner {
     tenon_session *session;
     const tenon_feed *feeds;
     size_t feed_count;
-    tenon_tensor **outputs; // Reused from run to run, as a program in production would.
+    tn_tensors outputs; // Reused from run to run, as a program in production would.
     TN_ARRAY(double) times;
 } runner;
 
@@ -32,7 +32,7 @@ static tenon_status run_once(runner *r, tn_profile *profile, double *seconds) {
     options.user = profile;
     TN_TRY(tn_check_cancel(options.cancel));
     double start = tenon_clock_seconds();
-    TN_TRY(tenon_session_run(r->session, r->feeds, r->feed_count, r->outputs, &options));
+    TN_TRY(tenon_session_run(r->session, r->feeds, r->feed_count, r->outputs.items, &options));
     *seconds = tenon_clock_seconds() - start;
     return TENON_OK;
 }
@@ -90,7 +90,7 @@ static tenon_status measure(runner *r, const tenon_model *model,
     TN_TRY(tenon_session_create(model, session_options, &r->session));
     times->compile = tenon_clock_seconds() - start;
     TN_TRY(describe(r->session, bench));
-    TN_TRY_ALLOC(r->outputs = tn_new(tenon_tensor *, tenon_session_output_count(r->session)));
+    TN_TRY(tn_tensors_create(tenon_session_output_count(r->session), &r->outputs));
     TN_TRY(warm_up(r, times));
     TN_TRY(time_runs(r, times));
     times->memory = (size_t)tn_max((int64_t)tn_private_bytes() - (int64_t)resident, 0);
@@ -98,9 +98,7 @@ static tenon_status measure(runner *r, const tenon_model *model,
 }
 
 static void free_runner(runner *r) {
-    for (size_t i = 0; r->outputs && i < tenon_session_output_count(r->session); i++)
-        tenon_tensor_free(r->outputs[i]);
-    tn_free(r->outputs);
+    tn_tensors_free(&r->outputs);
     tn_free(r->times.items);
     tenon_session_free(r->session);
 }

@@ -4,19 +4,6 @@
 #include "backends/backend.h"
 #include "inspect/verify.h"
 
-tenon_status tn_tensors_create(size_t count, tn_tensors *tensors) {
-    TN_TRY_ALLOC(tensors->items = tn_new(tenon_tensor *, count));
-    tensors->count = count;
-    return TENON_OK;
-}
-
-void tn_tensors_free(tn_tensors *tensors) {
-    for (size_t i = 0; i < tensors->count; i++)
-        tenon_tensor_free(tensors->items[i]);
-    tn_free(tensors->items);
-    *tensors = (tn_tensors){0};
-}
-
 // Out of range if there is none. Most ports are at the same place on both sides.
 static size_t find_port(tn_port_getter *get, const tenon_graph *graph, const char *name,
                         size_t likely) {

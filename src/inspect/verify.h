@@ -5,6 +5,7 @@
 #include <tenon/verify.h>
 
 #include "graph/graph.h"
+#include "graph/tensors.h"
 
 // ---- compare.c
 
@@ -17,17 +18,6 @@ tenon_status tn_compare_tensors(tn_arena *arena, const tenon_tensor *first,
 double tn_default_tolerance(const tenon_model *model);
 
 // ---- side.c
-
-// Tensors that are owned, in the order of a model's inputs or outputs. Some may be NULL.
-typedef struct tn_tensors {
-    tenon_tensor **items;
-    size_t count;
-} tn_tensors;
-
-#define TN_SCOPED_TENSORS __attribute__((cleanup(tn_tensors_free))) tn_tensors
-
-tenon_status tn_tensors_create(size_t count, tn_tensors *tensors);
-void tn_tensors_free(tn_tensors *tensors);
 
 // One of the two things that are compared.
 typedef struct tn_side {

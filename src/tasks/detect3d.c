@@ -28,27 +28,27 @@ static void report_dropped(const tn_pillar_input *input, int64_t found, tenon_re
                          : "raise --max-pillars");
 }
 
-static tenon_status find_objects(const tn_cloud_call *call, tenon_tensor **inputs,
-                                 tn_outputs *outputs, tenon_result *result) {
+static tenon_status find_objects(const tn_cloud_call *call, tn_outputs *outputs,
+                                 tenon_result *result) {
     const tn_pillar_input *input = call->state;
+    TN_SCOPED_TENSORS inputs = {0};
+    TN_TRY(tn_tensors_create(tenon_session_input_count(call->session), &inputs));
     int64_t found;
-    TN_TRY(tn_pillar_input_make(input, call, inputs, &found));
+    TN_TRY(tn_pillar_input_make(input, call, inputs.items, &found));
     report_dropped(input, found, result);
     // Where there are no points there are no objects, and not every backend takes an empty tensor.
     if (!found)
         return tn_anchors_decode(NULL, call->settings, &input->grid, result->instances);
-    TN_TRY(tn_outputs_run(call->session, inputs, call->options, outputs));
+    TN_TRY(tn_outputs_run(call->session, &inputs, call->options, outputs));
     tn_head_maps maps;
     TN_TRY(tn_head_maps_find(outputs->items, call->settings, &input->grid, &maps));
     return tn_anchors_decode(&maps, call->settings, &input->grid, result->instances);
 }
 
 static tenon_status run(const tn_cloud_call *call, tenon_result *result) {
-    tenon_tensor *inputs[3] = {0};
     tn_outputs outputs = {0};
-    tenon_status status = find_objects(call, inputs, &outputs, result);
+    tenon_status status = find_objects(call, &outputs, result);
     tn_outputs_release(&outputs);
-    tn_tensors_release(inputs, TN_COUNT_OF(inputs));
     return status;
 }
 

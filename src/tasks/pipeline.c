@@ -150,16 +150,13 @@ static tenon_status make_inputs(const tenon_pipeline *pipeline, const tenon_imag
 static tenon_status run_model(tenon_pipeline *pipeline, const tenon_image *image,
                               const tenon_run_options *options, tn_outputs *outputs,
                               tn_inference *inference) {
-    size_t count = tenon_session_input_count(pipeline->session);
-    TN_SCOPED tenon_tensor **inputs = tn_new(tenon_tensor *, count);
-    TN_TRY_ALLOC(inputs);
-    tenon_status status = make_inputs(pipeline, image, inputs, inference);
-    if (status == TENON_OK)
-        status = tn_outputs_run(pipeline->session, inputs, options, outputs);
-    tn_tensors_release(inputs, count);
+    TN_SCOPED_TENSORS inputs = {0};
+    TN_TRY(tn_tensors_create(tenon_session_input_count(pipeline->session), &inputs));
+    TN_TRY(make_inputs(pipeline, image, inputs.items, inference));
+    TN_TRY(tn_outputs_run(pipeline->session, &inputs, options, outputs));
     inference->outputs = outputs->items;
-    inference->output_count = outputs->count;
-    return status;
+    inference->output_count = outputs->given.count;
+    return TENON_OK;
 }
 
 tenon_status tenon_pipeline_run(tenon_pipeline *pipeline, const tenon_image *image,
@@ -196,10 +193,12 @@ tenon_status tenon_pipeline_preprocess_cloud(const tenon_pipeline *pipeline,
         tensors[i] = NULL;
     TN_TRY(check_input_kind(pipeline, true));
     tn_cloud_call call = call_on(pipeline, cloud, &(tenon_run_options){0});
-    tenon_status status = pipeline->cloud_steps->make_inputs(&call, tensors);
-    if (status != TENON_OK)
-        tn_tensors_release(tensors, count);
-    return status;
+    TN_SCOPED_TENSORS made = {0};
+    TN_TRY(tn_tensors_create(count, &made));
+    TN_TRY(pipeline->cloud_steps->make_inputs(&call, made.items));
+    for (size_t i = 0; i < count; i++)
+        tensors[i] = tn_tensor_retain(made.items[i]);
+    return TENON_OK;
 }
 
 tenon_status tenon_pipeline_run_cloud(tenon_pipeline *pipeline, const tenon_cloud *cloud,

@@ -3,6 +3,7 @@
 #define TN_TASKS_TASK_H
 
 #include "graph/graph.h"
+#include "graph/tensors.h"
 #include "recipe/head.h"
 #include "vision/instances.h"
 
@@ -30,19 +31,15 @@ tenon_status tn_side_input_make(const tenon_value *input, tn_extent size,
 
 // What one run of a session gave. All zeros is none yet.
 typedef struct tn_outputs {
-    size_t count;
-    tn_model_output *items;
-    tenon_tensor **tensors; // Owns what the items point at.
+    tn_model_output *items;    // One for each of `given`.
+    tn_tensors given, widened; // What the items point at.
 } tn_outputs;
 
 // Runs a session on a tensor for each of its inputs, in their order. The tensors of an earlier run
 // in `outputs` are reused. The caller releases `outputs`, also after a failure.
-tenon_status tn_outputs_run(tenon_session *session, tenon_tensor *const *inputs,
+tenon_status tn_outputs_run(tenon_session *session, const tn_tensors *inputs,
                             const tenon_run_options *options, tn_outputs *outputs);
 void tn_outputs_release(tn_outputs *outputs);
-
-// Frees each, and leaves NULL in its place.
-void tn_tensors_release(tenon_tensor **tensors, size_t count);
 
 // What running the model on one image gave.
 typedef struct tn_inference {

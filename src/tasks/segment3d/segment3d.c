@@ -138,13 +138,10 @@ static tenon_status blend(survey *s, const tn_model_output *output) {
 }
 
 static tenon_status score_next_patch(survey *s) {
-    const tn_point_network *network = s->call->state;
-    tenon_tensor *inputs[TN_COUNT_OF(network->ports)] = {0};
-    tenon_status status = feed_next_patch(s, inputs);
-    if (status == TENON_OK)
-        status = tn_outputs_run(s->call->session, inputs, s->call->options, &s->outputs);
-    tn_tensors_release(inputs, network->port_count);
-    TN_TRY(status);
+    TN_SCOPED_TENSORS inputs = {0};
+    TN_TRY(tn_tensors_create(tenon_session_input_count(s->call->session), &inputs));
+    TN_TRY(feed_next_patch(s, inputs.items));
+    TN_TRY(tn_outputs_run(s->call->session, &inputs, s->call->options, &s->outputs));
     return blend(s, &s->outputs.items[0]);
 }
 
