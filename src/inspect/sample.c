@@ -1,19 +1,12 @@
 // Made-up inputs, for measuring a model without data of its own.
 #include <tenon/bench.h>
 
+#include "base/scramble.h"
 #include "graph/graph.h"
 
-// SplitMix64, whose nearby seeds give unrelated streams.
-static uint64_t next_random(uint64_t *state) {
-    uint64_t bits = *state += 0x9e3779b97f4a7c15;
-    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-    return bits ^ bits >> 31;
-}
-
 static void fill(tenon_tensor *tensor, uint64_t seed) {
-    for (int64_t i = 0; i < tensor->count; i++) {
-        int64_t byte = (int64_t)(next_random(&seed) >> 56);
+    for (int64_t i = 0; i < tensor->count; i++, seed += TN_SCRAMBLE_STEP) {
+        int64_t byte = (int64_t)(tn_scramble(seed) >> 56);
         if (tn_dtype_is_float(tensor->dtype)) // 256ths are exact in every float type.
             tn_tensor_set_real(tensor, i, (double)byte / 256);
         else if (tensor->dtype == TENON_BOOL)

@@ -9,7 +9,7 @@ static const char *const derived_names[DERIVED_COUNT] = {
 
 typedef struct filling {
     const tn_pillar_input *input;
-    const tenon_tensor *cloud;
+    tn_points cloud;
     int feature_count, column_count;
     int64_t sources[TN_MAX_NAMES]; // A column of the cloud, or ~i for derived value i.
     int64_t columns[TN_MAX_NAMES]; // Those of the sources that are columns, past x, y and z.
@@ -46,7 +46,7 @@ static tenon_status add_source(filling *f, const tenon_cloud *cloud, const char 
 }
 
 static const float *point_in(const filling *f, tn_pillar pillar, int slot) {
-    return (const float *)f->cloud->data + pillar.points[slot].row * f->cloud->shape.dims[1];
+    return tn_point_at(f->cloud, pillar.points[slot].row);
 }
 
 // What the first six derived values are measured from.
@@ -151,7 +151,8 @@ static tenon_status fill(filling *f, tn_threads threads, tenon_tensor **tensors)
 
 tenon_status tn_pillar_input_make(const tn_pillar_input *input, const tn_cloud_call *call,
                                   tenon_tensor **tensors, int64_t *found) {
-    filling f = {input, tenon_cloud_points(call->cloud)};
+    filling f = {input};
+    TN_TRY(tn_points_read(tenon_cloud_points(call->cloud), "points", &f.cloud));
     const tn_name_list *features = &call->settings->features;
     for (int i = 0; i < features->count; i++)
         TN_TRY(add_source(&f, call->cloud, features->items[i]));

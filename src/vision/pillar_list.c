@@ -2,7 +2,6 @@
 #include <float.h>
 #include <math.h>
 
-#include "base/memory.h"
 #include "vision/pillars.h"
 
 enum { OFF_GRID = UINT16_MAX, LEAST_POINTS_PER_PART = 4096 };
@@ -37,7 +36,7 @@ tenon_status tn_pillar_grid_make(const double low[3], const double high[3], cons
 // Each part is a stretch of `from`, and has a row of `tallies`.
 typedef struct sorting {
     const tn_pillar_grid *grid;
-    const tenon_tensor *cloud;
+    tn_points cloud;
     const int64_t *columns;
     int column_count;
     int64_t count, parts;
@@ -52,7 +51,7 @@ static int64_t part_start(const sorting *s, int64_t part) {
 
 static tn_placed_point place(const sorting *s, int64_t row) {
     const tn_pillar_grid *grid = s->grid;
-    const float *point = (const float *)s->cloud->data + row * s->cloud->shape.dims[1];
+    const float *point = tn_point_at(s->cloud, row);
     tn_placed_point off = {{OFF_GRID, OFF_GRID}};
     bool inside = true;
     for (int axis = 0; axis < 3; axis++)
@@ -136,14 +135,11 @@ static tenon_status find_starts(int64_t point_count, tn_pillar_list *list) {
     return TENON_OK;
 }
 
-tenon_status tn_pillar_list_make(const tn_pillar_grid *grid, const tenon_tensor *points,
+tenon_status tn_pillar_list_make(const tn_pillar_grid *grid, tn_points points,
                                  const int64_t *columns, int column_count, tn_threads threads,
                                  tn_pillar_list *list) {
     *list = (tn_pillar_list){0};
-    int64_t count = points->shape.dims[0];
-    if (count > INT32_MAX)
-        return tn_fail(TENON_ERROR_LIMIT, "%s points are too many to put in pillars",
-                       tn_count_text(count).text);
+    int64_t count = points.count;
     int64_t parts = tn_clamp(count / LEAST_POINTS_PER_PART, 1, tn_max(threads.count, 1));
     TN_TRY_ALLOC(list->points = tn_new_raw(tn_placed_point, count));
     TN_SCOPED tn_placed_point *spare = tn_new_raw(tn_placed_point, count);

@@ -4,8 +4,7 @@
 
 #include <tenon/pillars.h>
 
-#include "base/pool.h"
-#include "graph/tensor.h"
+#include "vision/points/points.h"
 
 // Pairs and triples have x first.
 typedef struct tn_pillar_grid {
@@ -30,9 +29,9 @@ typedef struct tn_pillar_list {
     int64_t count;
 } tn_pillar_list;
 
-// `points` is float32 [N,F]. A point is left out unless it is finite in each of `columns` too. The
-// caller releases the list, also after a failure.
-tenon_status tn_pillar_list_make(const tn_pillar_grid *grid, const tenon_tensor *points,
+// A point is left out unless it is finite in each of `columns` too. The caller releases the list,
+// also after a failure.
+tenon_status tn_pillar_list_make(const tn_pillar_grid *grid, tn_points points,
                                  const int64_t *columns, int column_count, tn_threads threads,
                                  tn_pillar_list *list);
 void tn_pillar_list_release(tn_pillar_list *list);

@@ -58,14 +58,14 @@ def test_real_scans(corpus, name):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ({"points": np.zeros((4, 2))}, r"float32 \[4,2\], but must be"),
+        ({"points": np.zeros((4, 2))}, r"points must be .* but are float32 \[4,2\]"),
         ({"range": (0, 9, -4, 4, -3, 1)}, "range of y, from 9 to -3, is empty"),
         ({"range": (0, 0, 9, 9)}, "range is 6 numbers"),
         ({"voxel_size": 0}, "from 1 to 65,535 voxels of size 0"),
         ({"voxel_size": np.nan}, "from 1 to 65,535 voxels"),
         ({"voxel_size": (1, 100)}, "range of y"),
         ({"max_points": 0}, "at least 1"),
-        ({"threads": -1}, "not a number of threads"),
+        ({"threads": -1}, "threads cannot be -1"),
     ],
 )
 def test_bad_arguments(arguments, words):

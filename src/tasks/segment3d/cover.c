@@ -1,5 +1,6 @@
 #include "tasks/segment3d/cover.h"
 
+#include "base/scramble.h"
 #include "vision/points/sort.h"
 #include "vision/points/tree.h"
 

@@ -24,9 +24,8 @@ tenon_status tn_feature_table_make(const tenon_cloud *cloud, const tn_name_list 
         if (field >= 3)
             fields[width++] = field;
     }
-    tn_points points = tn_points_of(tenon_cloud_points(cloud));
-    if (points.count > INT32_MAX)
-        return tn_fail(TENON_ERROR_LIMIT, "a cloud of over %d points must be split", INT32_MAX);
+    tn_points points;
+    TN_TRY(tn_points_read(tenon_cloud_points(cloud), "points", &points));
     TN_TRY(tn_tensor_create(TENON_FLOAT32, &(tn_shape){2, {points.count, width}}, &table->rows));
     float *row = table->rows->data;
     for (int64_t point = 0; point < points.count; point++, row += width)

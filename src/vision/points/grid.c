@@ -1,4 +1,5 @@
 // Grid subsampling: sort the rows by their cells, and average each run.
+#include "base/half.h"
 #include "vision/points/sort.h"
 
 enum { CHUNK = 1 << 13 };
@@ -48,9 +49,7 @@ static uint32_t cell_key(float position) {
         int32_t truncated = (int32_t)position;
         return zero + (uint32_t)(truncated - (position < (float)truncated));
     }
-    uint32_t bits;
-    memcpy(&bits, &size, sizeof bits);
-    uint32_t steps = whole + (bits - bits_of_whole);
+    uint32_t steps = whole + (tn_float_bits(size) - bits_of_whole);
     return position < 0 ? zero - steps : zero + steps;
 }
 

@@ -20,6 +20,9 @@ static inline tn_points tn_points_of(const tenon_tensor *tensor) {
     return (tn_points){tensor->data, tensor->shape.dims[0], tensor->shape.dims[1]};
 }
 
+// The same for a tensor that is not known to be such. `what` names its rows, for the error.
+tenon_status tn_points_read(const tenon_tensor *tensor, const char *what, tn_points *points);
+
 static inline const float *tn_point_at(tn_points points, int64_t row) {
     return points.data + row * points.width;
 }
@@ -34,13 +37,8 @@ static inline double tn_squared_distance(const float *a, const float *b) {
     return x * x + y * y + z * z;
 }
 
-// SplitMix64: bits that look random, and differ for every number.
-static inline uint64_t tn_scramble(uint64_t number) {
-    uint64_t bits = number + UINT64_C(0x9E3779B97F4A7C15);
-    bits = (bits ^ bits >> 30) * UINT64_C(0xBF58476D1CE4E5B9);
-    bits = (bits ^ bits >> 27) * UINT64_C(0x94D049BB133111EB);
-    return bits ^ bits >> 31;
-}
+// From a caller's number, where 0 is every CPU.
+tenon_status tn_threads_choose(int asked, tn_threads *threads);
 
 typedef struct tn_workers {
     tn_threads threads;

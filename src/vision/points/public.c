@@ -1,6 +1,4 @@
 // The public functions: checks, and tensors for the results.
-#include <tenon/system.h>
-
 #include "base/options.h"
 #include "vision/points/tree.h"
 
@@ -11,27 +9,9 @@ void tenon_points_options_init(tenon_points_options *options, size_t size) {
 static tenon_status read_options(const tenon_points_options *given, tn_workers *workers) {
     tenon_points_options options = {0};
     TN_TRY(tn_options_read(&options, sizeof options, given));
-    if (options.threads < 0)
-        return tn_bad_argument("the number of threads cannot be %d", options.threads);
-    int cpus = tenon_cpu_count();
-    int threads = (int)tn_min(options.threads ? options.threads : cpus, TN_MAX_THREADS);
-    *workers = (tn_workers){{threads, cpus}, options.cancel};
+    workers->cancel = options.cancel;
+    TN_TRY(tn_threads_choose(options.threads, &workers->threads));
     return tn_check_cancel(options.cancel);
-}
-
-static tenon_status read_points(const tenon_tensor *tensor, const char *what, tn_points *points) {
-    if (tensor->place != TENON_HOST)
-        return tn_bad_argument("the %s are on a device; copy them to the host", what);
-    if (tensor->dtype != TENON_FLOAT32 || tensor->shape.rank != 2 || tensor->shape.dims[1] < 3)
-        return tn_bad_argument("the %s must be float32 [N,3], or wider with x, y and z first, "
-                               "but are %s %s",
-                               what, tenon_dtype_name(tensor->dtype),
-                               tn_shape_text(&tensor->shape).text);
-    *points = tn_points_of(tensor);
-    if (points->count > INT32_MAX)
-        return tn_fail(TENON_ERROR_LIMIT, "there are %lld %s, and at most %d can be taken at once",
-                       (long long)points->count, what, INT32_MAX);
-    return TENON_OK;
 }
 
 // Gives a result to the caller, unless the call failed or it is not wanted.
@@ -47,7 +27,7 @@ static tenon_status subsample(const tenon_tensor *tensor, double cell,
                               tenon_tensor **cells) {
     tn_points points;
     tn_workers workers;
-    TN_TRY(read_points(tensor, "points", &points));
+    TN_TRY(tn_points_read(tensor, "points", &points));
     TN_TRY(read_options(options, &workers));
     if (!(cell >= 1e-30 && cell <= 1e30))
         return tn_bad_argument("the cell must be a positive length, from 1e-30 to 1e30, not %g",
@@ -72,7 +52,7 @@ tenon_status tenon_point_tree_create(const tenon_tensor *points,
     *tree = NULL;
     tn_points rows;
     tn_workers workers;
-    TN_TRY(read_points(points, "points", &rows));
+    TN_TRY(tn_points_read(points, "points", &rows));
     TN_TRY(read_options(options, &workers));
     return tn_point_tree_create(rows, workers, tree);
 }
@@ -97,7 +77,7 @@ static tenon_status fill_rows(search *s, const tn_shape *shape, int64_t width) {
 
 static tenon_status find_nearest(search *s, const tenon_tensor *queries, int64_t k,
                                  const tenon_points_options *options) {
-    TN_TRY(read_points(queries, "queries", &s->queries));
+    TN_TRY(tn_points_read(queries, "queries", &s->queries));
     TN_TRY(read_options(options, &s->workers));
     if (k < 1)
         return tn_bad_argument("k must be at least 1, not %lld", (long long)k);
@@ -117,7 +97,7 @@ tenon_status tenon_point_tree_nearest(const tenon_point_tree *tree, const tenon_
 // Counts first, so that a result that is too large is refused before it takes memory.
 static tenon_status find_within(search *s, const tenon_tensor *queries, int64_t limit,
                                 const tenon_points_options *options) {
-    TN_TRY(read_points(queries, "queries", &s->queries));
+    TN_TRY(tn_points_read(queries, "queries", &s->queries));
     TN_TRY(read_options(options, &s->workers));
     if (!(s->radius >= 0))
         return tn_bad_argument("the radius must be 0 or more, not %g", s->radius);

@@ -1,13 +1,15 @@
 // Building the tree: each node is halved at the median of its longest side.
 #include "vision/points/tree.h"
 
+#include "base/half.h"
+#include "base/scramble.h"
+
 enum { LEAF_POINTS = 16, TASK_POINTS = 1 << 12 };
 
 // Orders by a coordinate and then by index. No two are equal, so duplicates cost nothing extra, and
 // they end up in the order in which searches want them.
 static uint64_t rank_of(const tn_tree_point *point, int axis) {
-    uint32_t bits;
-    memcpy(&bits, &point->at[axis], sizeof bits);
+    uint32_t bits = tn_float_bits(point->at[axis]);
     bits ^= -(bits >> 31) | 1u << 31;
     return (uint64_t)bits << 32 | (uint32_t)point->index;
 }
