@@ -1,5 +1,6 @@
 // A cloud as the pillars that a model takes.
 #include "tasks/detect3d.h"
+#include "vision/cloud.h"
 
 // What is worked out for each point, in the order of `derived_names`.
 enum { FROM_MEAN = 0, FROM_CENTER = 3, DISTANCE = 6, ZERO, ONE, DERIVED_COUNT };
@@ -19,17 +20,11 @@ typedef struct filling {
     int64_t *cells;
 } filling;
 
-static tenon_status refuse_feature(const tenon_cloud *cloud, const char *name) {
-    tn_phrase known = {""};
-    const char *field;
-    for (size_t i = 0; (field = tenon_cloud_field(cloud, i)); i++)
-        tn_phrase_append(&known, "%s%s", i ? ", " : "", field);
-    tenon_error_set("the feature '%s' is not among the cloud's fields (%s)", name, known.text);
-    known = (tn_phrase){""};
+static void advise_derived_names(void) {
+    tn_phrase names = {""};
     for (int i = 0; i < DERIVED_COUNT; i++)
-        tn_phrase_append(&known, "%s%s", i ? ", " : "", derived_names[i]);
-    tenon_error_advise("--features takes those, and %s", known.text);
-    return TENON_ERROR_INVALID;
+        tn_phrase_append(&names, "%s%s", i ? ", " : "", derived_names[i]);
+    tenon_error_advise("--features takes those, and %s", names.text);
 }
 
 static tenon_status add_source(filling *f, const tenon_cloud *cloud, const char *name) {
@@ -39,10 +34,12 @@ static tenon_status add_source(filling *f, const tenon_cloud *cloud, const char 
             *source = ~i;
             return TENON_OK;
         }
-    *source = tenon_cloud_find_field(cloud, name);
-    if (*source >= 3)
+    tenon_status status = tn_cloud_find_feature(cloud, name, source);
+    if (status != TENON_OK)
+        advise_derived_names();
+    else if (*source >= 3)
         f->columns[f->column_count++] = *source;
-    return *source < 0 ? refuse_feature(cloud, name) : TENON_OK;
+    return status;
 }
 
 static const float *point_in(const filling *f, tn_pillar pillar, int slot) {

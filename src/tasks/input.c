@@ -1,22 +1,6 @@
 // The model's image input: reading it from the graph, and filling it.
 #include "tasks/task.h"
 
-static tn_phrase describe(const tenon_value *value) {
-    tn_phrase text = {""};
-    tn_phrase_append(&text, "input '%s' (%s", value->name,
-                     tenon_dtype_name(tenon_value_dtype(value)));
-    for (int axis = 0; axis < tenon_value_rank(value); axis++) {
-        const char *name = tenon_value_dim_name(value, axis);
-        tn_phrase_append(&text, "%s", axis ? "," : " [");
-        if (tenon_value_dim(value, axis) >= 0)
-            tn_phrase_append(&text, "%lld", (long long)tenon_value_dim(value, axis));
-        else
-            tn_phrase_append(&text, "%s", name ? name : "?");
-    }
-    tn_phrase_append(&text, "%s)", tenon_value_rank(value) > 0 ? "]" : "");
-    return text;
-}
-
 static bool is_channel_count(int64_t length) {
     return length == 1 || length == 3;
 }
@@ -127,9 +111,9 @@ tenon_status tn_image_input_read(const tenon_graph *graph, tn_settings *settings
                                  tn_image_input *input) {
     TN_TRY(find_image(graph, &input->index));
     const tenon_value *value = tenon_graph_input(graph, input->index);
-    TN_TRY(tn_within(read_shape(value, settings, input), "%s", describe(value).text));
+    TN_TRY(tn_within_input(read_shape(value, settings, input), value));
     settle_filter(settings);
-    return tn_within(check_values(settings, &input->layout), "%s", describe(value).text);
+    return tn_within_input(check_values(settings, &input->layout), value);
 }
 
 // ---- Filling it

@@ -7,6 +7,11 @@
 #include "recipe/head.h"
 #include "vision/instances.h"
 
+// Evaluates to `call`'s status, and describes the model's input if it failed.
+#define tn_within_input(call, value)                                                               \
+    tn_within(call, "input '%s' (%s %s)", (value)->name, tenon_dtype_name((value)->type.dtype),    \
+              tn_type_shape_text(&(value)->type).text)
+
 // The model's image input. The layout's size is 0 by 0 if it follows the image.
 typedef struct tn_image_input {
     size_t index; // Among the graph's inputs.

@@ -1,4 +1,4 @@
-#include <tenon/cloud.h>
+#include "vision/cloud.h"
 
 #include "base/map.h"
 #include "graph/tensor.h"
@@ -16,6 +16,13 @@ static int64_t find(const char *const *fields, int64_t count, const char *name) 
         if (tn_equal(fields[i], name))
             return i;
     return -1;
+}
+
+static tn_phrase list_names(const char *const *names, int64_t count) {
+    tn_phrase list = {""};
+    for (int64_t i = 0; i < count; i++)
+        tn_phrase_append(&list, "%s%s", i ? ", " : "", names[i]);
+    return list;
 }
 
 static const char *usual_name(tn_arena *arena, int64_t column, int64_t count) {
@@ -46,15 +53,11 @@ static tenon_status order_columns(const char *const *names, int64_t count, int64
     int64_t placed = 0;
     for (size_t k = 0; k < TN_COUNT_OF(known_fields); k++) {
         int64_t column = find(names, count, known_fields[k]);
-        if (column >= 0) {
+        if (column >= 0)
             order[placed++] = column;
-        } else if (k < 3) {
-            tn_phrase list = {""};
-            for (int64_t i = 0; i < count; i++)
-                tn_phrase_append(&list, "%s%s", i ? ", " : "", names[i]);
+        else if (k < 3)
             return tn_bad_argument("the points have no field '%s', only %s", known_fields[k],
-                                   list.text);
-        }
+                                   list_names(names, count).text);
     }
     for (int64_t i = 0; i < count; i++)
         if (find(known_fields, TN_COUNT_OF(known_fields), names[i]) < 0)
@@ -134,4 +137,12 @@ const char *tenon_cloud_field(const tenon_cloud *cloud, size_t index) {
 
 int64_t tenon_cloud_find_field(const tenon_cloud *cloud, const char *name) {
     return find(cloud->fields, cloud->points->shape.dims[1], name);
+}
+
+tenon_status tn_cloud_find_feature(const tenon_cloud *cloud, const char *name, int64_t *column) {
+    *column = tenon_cloud_find_field(cloud, name);
+    if (*column >= 0)
+        return TENON_OK;
+    return tn_invalid("the feature '%s' is not among the cloud's fields (%s)", name,
+                      list_names(cloud->fields, cloud->points->shape.dims[1]).text);
 }

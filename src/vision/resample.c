@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/text.h"
 #include "kernels/kernels.h"
 
 // A band starts with an empty ring, so short ones would resize their first rows twice.
@@ -161,7 +162,9 @@ static tenon_status run(tn_arena *arena, resampling *job, const tn_weights *acro
                         tn_threads threads) {
     // The kernels' offsets along a row are 32-bit.
     if (across->first[across->count - 1] > INT32_MAX / 4)
-        return tn_fail(TENON_ERROR_LIMIT, "the image is too wide to resize");
+        return tn_fail(TENON_ERROR_LIMIT,
+                       "an image over %s pixels wide cannot be resized; cut it up",
+                       tn_count_text(INT32_MAX / 4).text);
     job->kernels = tn_best_kernels();
     choose_planes(job);
     TN_TRY(lay_out_by_tap(arena, across, &job->across));

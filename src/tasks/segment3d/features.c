@@ -2,13 +2,16 @@
 
 #include <float.h>
 
-static tenon_status lacks_field(const tenon_cloud *cloud, const char *name) {
-    tn_phrase fields = {""};
-    for (size_t i = 0; tenon_cloud_field(cloud, i); i++)
-        tn_phrase_append(&fields, "%s%s", i ? ", " : "", tenon_cloud_field(cloud, i));
-    return tn_invalid("the model's features include '%s', but the cloud has only %s; check "
-                      "--features or --preset",
-                      name, fields.text);
+#include "vision/cloud.h"
+
+// -1 for the constant.
+static tenon_status find_field(const tenon_cloud *cloud, const char *feature, int64_t *field) {
+    *field = -1;
+    tenon_status status =
+        tn_equal(feature, "1") ? TENON_OK : tn_cloud_find_feature(cloud, feature, field);
+    if (status != TENON_OK)
+        tenon_error_advise("check --features or --preset");
+    return status;
 }
 
 tenon_status tn_feature_table_make(const tenon_cloud *cloud, const tn_name_list *features,
@@ -16,10 +19,8 @@ tenon_status tn_feature_table_make(const tenon_cloud *cloud, const tn_name_list 
     int64_t fields[3 + TN_MAX_NAMES] = {0, 1, 2};
     int width = 3;
     for (int i = 0; i < features->count; i++) {
-        bool is_constant = tn_equal(features->items[i], "1");
-        int64_t field = is_constant ? -1 : tenon_cloud_find_field(cloud, features->items[i]);
-        if (field < 0 && !is_constant)
-            return lacks_field(cloud, features->items[i]);
+        int64_t field;
+        TN_TRY(find_field(cloud, features->items[i], &field));
         table->columns[i] = field < 3 ? (int)field : width;
         if (field >= 3)
             fields[width++] = field;

@@ -164,10 +164,6 @@ static tenon_status settle_sizes(tn_patching *patching, tn_point_network *networ
     return TENON_OK;
 }
 
-#define WITHIN_INPUT(call, value)                                                                  \
-    tn_within(call, "input '%s' (%s %s)", (value)->name, tenon_dtype_name((value)->type.dtype),    \
-              tn_type_shape_text(&(value)->type).text)
-
 tenon_status tn_point_network_read(const tenon_graph *graph, tn_settings *settings,
                                    tn_point_network *network) {
     *network = (tn_point_network){1, .port_count = tenon_graph_input_count(graph)};
@@ -177,14 +173,14 @@ tenon_status tn_point_network_read(const tenon_graph *graph, tn_settings *settin
     int last_level = 0;
     for (size_t i = 0; i < network->port_count; i++) {
         const tenon_value *value = tenon_graph_input(graph, i);
-        TN_TRY(WITHIN_INPUT(identify(settings->patching.network, value->name, &network->ports[i]),
-                            value));
+        TN_TRY(tn_within_input(
+            identify(settings->patching.network, value->name, &network->ports[i]), value));
         last_level = (int)tn_max(last_level, network->ports[i].level);
     }
     for (size_t i = 0; i < network->port_count; i++) {
         const tenon_value *value = tenon_graph_input(graph, i);
-        TN_TRY(WITHIN_INPUT(read_port(value, settings, last_level, &network->ports[i], network),
-                            value));
+        TN_TRY(tn_within_input(read_port(value, settings, last_level, &network->ports[i], network),
+                               value));
     }
     return settle_sizes(&settings->patching, network);
 }
