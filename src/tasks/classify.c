@@ -10,10 +10,10 @@ static bool is_list(const tenon_tensor *tensor) {
     return tensor->count > 0 && long_axes <= 1;
 }
 
-static tenon_status read_classes(const tn_inference *inference, tenon_result *result) {
-    const tn_settings *settings = inference->settings;
-    const char *name = inference->outputs[0].name;
-    const tenon_tensor *output = inference->outputs[0].tensor;
+static tenon_status read_classes(const tn_image_run *run, tenon_result *result) {
+    const tn_settings *settings = run->settings;
+    const char *name = run->outputs[0].name;
+    const tenon_tensor *output = run->outputs[0].tensor;
     if (!is_list(output))
         return tn_invalid("a classifier gives [1,C], but output '%s' is %s; check --preset or "
                           "--task",

@@ -40,18 +40,17 @@ static tenon_status add_visible(const tn_placement *placement, tn_detections *fo
     return tn_instances_fill(instances, &moved, true);
 }
 
-static tenon_status find_objects(const tn_inference *inference, tn_decoding *decoding,
+static tenon_status find_objects(const tn_image_run *run, tn_decoding *decoding,
                                  tenon_instances *instances) {
-    TN_TRY(tn_head_decode(inference->settings, inference->outputs, inference->output_count,
-                          inference->input, decoding));
-    choose(inference->settings, &decoding->found);
-    TN_TRY(add_visible(&inference->placement, &decoding->found, instances));
-    return tn_detect_add_fields(decoding, &inference->placement, instances);
+    TN_TRY(tn_head_decode(run->settings, run->outputs, run->output_count, run->input, decoding));
+    choose(run->settings, &decoding->found);
+    TN_TRY(add_visible(&run->placement, &decoding->found, instances));
+    return tn_detect_add_fields(decoding, &run->placement, instances);
 }
 
-static tenon_status read_objects(const tn_inference *inference, tenon_result *result) {
+static tenon_status read_objects(const tn_image_run *run, tenon_result *result) {
     tn_decoding decoding;
-    tenon_status status = find_objects(inference, &decoding, result->instances);
+    tenon_status status = find_objects(run, &decoding, result->instances);
     tn_free(decoding.found.items);
     return status;
 }

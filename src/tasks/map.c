@@ -30,34 +30,32 @@ static double distortion(const tn_score_map *map, tn_extent input) {
 
 // No length tells [1,150,128,128] from [1,128,128,150], but the input's proportions do. Where they
 // do not, the output is taken to be laid out as the input is.
-static tn_score_map read_map(const tn_inference *inference, const tenon_tensor *tensor,
+static tn_score_map read_map(const tn_image_run *run, const tenon_tensor *tensor,
                              int64_t max_channels) {
-    tn_score_map alike = read_axes(tensor, inference->channels_last, max_channels);
-    tn_score_map other = read_axes(tensor, !inference->channels_last, max_channels);
-    bool is_closer =
-        distortion(&other, inference->input) + 0.05 < distortion(&alike, inference->input);
+    tn_score_map alike = read_axes(tensor, run->channels_last, max_channels);
+    tn_score_map other = read_axes(tensor, !run->channels_last, max_channels);
+    bool is_closer = distortion(&other, run->input) + 0.05 < distortion(&alike, run->input);
     tn_score_map map = is_closer ? other : alike;
     // Lists of classes and of boxes are far from any image's proportions.
-    return distortion(&map, inference->input) < log(4) ? map : (tn_score_map){0};
+    return distortion(&map, run->input) < log(4) ? map : (tn_score_map){0};
 }
 
-tenon_status tn_output_map_find(const tn_inference *inference, int64_t max_channels,
-                                const char *wanted, tn_output_map *map) {
-    for (size_t i = 0; i < inference->output_count; i++) {
-        const tn_model_output *output = &inference->outputs[i];
-        tn_score_map scores = read_map(inference, output->tensor, max_channels);
+tenon_status tn_output_map_find(const tn_image_run *run, int64_t max_channels, const char *wanted,
+                                tn_output_map *map) {
+    for (size_t i = 0; i < run->output_count; i++) {
+        const tn_model_output *output = &run->outputs[i];
+        tn_score_map scores = read_map(run, output->tensor, max_channels);
         if (!scores.channels)
             continue;
-        *map = (tn_output_map){
-            output, scores,
-            tn_mapping_to_image(&inference->placement, inference->input, scores.size)};
+        *map = (tn_output_map){output, scores,
+                               tn_mapping_to_image(&run->placement, run->input, scores.size)};
         tn_score_range(&scores, &map->low, &map->high);
         if (!isfinite(map->low) || !isfinite(map->high))
             return tn_invalid("output '%s' holds NaN or infinity; check --mean and --std",
                               output->name);
         return TENON_OK;
     }
-    const tn_model_output *first = &inference->outputs[0];
+    const tn_model_output *first = &run->outputs[0];
     return tn_invalid("%s, but output '%s' is %s; check --preset or --task", wanted, first->name,
                       tn_shape_text(&first->tensor->shape).text);
 }

@@ -13,8 +13,8 @@ typedef struct tn_output_map {
 } tn_output_map;
 
 // The first output that is a map of at most `max_channels`. `wanted` describes one, for the error.
-tenon_status tn_output_map_find(const tn_inference *inference, int64_t max_channels,
-                                const char *wanted, tn_output_map *map);
+tenon_status tn_output_map_find(const tn_image_run *run, int64_t max_channels, const char *wanted,
+                                tn_output_map *map);
 
 // How likely each pixel is to show the subject, from a map of one or two channels.
 void tn_output_map_subject(const tn_output_map *map, tn_activation activation, float *likelihoods);

@@ -134,28 +134,27 @@ tenon_status tenon_pipeline_preprocess(const tenon_pipeline *pipeline, const ten
                                tensor, &size, &placement);
 }
 
-// Leaves the input's size and the image's place in `inference`.
+// Leaves the input's size and the image's place in `run`.
 static tenon_status make_inputs(const tenon_pipeline *pipeline, const tenon_image *image,
-                                tenon_tensor **inputs, tn_inference *inference) {
+                                tenon_tensor **inputs, tn_image_run *run) {
     TN_TRY(tn_image_input_make(&pipeline->input, &pipeline->settings, image, pipeline->threads,
-                               &inputs[pipeline->input.index], &inference->input,
-                               &inference->placement));
+                               &inputs[pipeline->input.index], &run->input, &run->placement));
     for (size_t i = 0; i < tenon_session_input_count(pipeline->session); i++)
         if (i != pipeline->input.index)
-            TN_TRY(tn_side_input_make(tenon_session_input(pipeline->session, i), inference->input,
-                                      &inference->placement, &inputs[i]));
+            TN_TRY(tn_side_input_make(tenon_session_input(pipeline->session, i), run->input,
+                                      &run->placement, &inputs[i]));
     return TENON_OK;
 }
 
 static tenon_status run_model(tenon_pipeline *pipeline, const tenon_image *image,
                               const tenon_run_options *options, tn_outputs *outputs,
-                              tn_inference *inference) {
+                              tn_image_run *run) {
     TN_SCOPED_TENSORS inputs = {0};
     TN_TRY(tn_tensors_create(tenon_session_input_count(pipeline->session), &inputs));
-    TN_TRY(make_inputs(pipeline, image, inputs.items, inference));
+    TN_TRY(make_inputs(pipeline, image, inputs.items, run));
     TN_TRY(tn_outputs_run(pipeline->session, &inputs, options, outputs));
-    inference->outputs = outputs->items;
-    inference->output_count = outputs->given.count;
+    run->outputs = outputs->items;
+    run->output_count = outputs->given.count;
     return TENON_OK;
 }
 
@@ -167,12 +166,12 @@ tenon_status tenon_pipeline_run(tenon_pipeline *pipeline, const tenon_image *ima
     TN_TRY(check_input_kind(pipeline, false));
     tn_extent size = {tenon_image_width(image), tenon_image_height(image)};
     TN_TRY(tn_result_create(&pipeline->settings, size, result));
-    tn_inference inference = {&pipeline->settings, .threads = pipeline->threads};
-    inference.channels_last = pipeline->input.layout.channels_last && !pipeline->settings.baked;
+    tn_image_run run = {&pipeline->settings, .threads = pipeline->threads};
+    run.channels_last = pipeline->input.layout.channels_last && !pipeline->settings.baked;
     tn_outputs outputs = {0};
-    tenon_status status = run_model(pipeline, image, &options, &outputs, &inference);
+    tenon_status status = run_model(pipeline, image, &options, &outputs, &run);
     if (status == TENON_OK)
-        status = tasks[pipeline->settings.task]->read(&inference, *result);
+        status = tasks[pipeline->settings.task]->read(&run, *result);
     tn_outputs_release(&outputs);
     return tn_result_keep_if_ok(status, result);
 }

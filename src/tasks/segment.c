@@ -6,7 +6,7 @@
 enum { MAX_CLASSES = 1 << 16 };
 
 typedef struct labelling {
-    const tn_inference *inference;
+    const tn_image_run *run;
     tn_output_map map;
     void *window;
     int64_t class_count;
@@ -15,8 +15,8 @@ typedef struct labelling {
 static tenon_status label_scores(labelling *job, const tn_score_map *scores) {
     const tn_mapping *to_image = &job->map.to_image;
     job->class_count = scores->channels;
-    TN_TRY(tn_labels_check_count(job->inference->settings->labels, scores->channels));
-    return tn_label_scores(scores, to_image, job->inference->threads, job->window,
+    TN_TRY(tn_labels_check_count(job->run->settings->labels, scores->channels));
+    return tn_label_scores(scores, to_image, job->run->threads, job->window,
                            to_image->across.resized);
 }
 
@@ -26,7 +26,7 @@ static tenon_status label_subject(labelling *job) {
     const int64_t count = (int64_t)size.width * size.height;
     TN_SCOPED float *planes = tn_new_raw(float, 2 * count);
     TN_TRY_ALLOC(planes);
-    tn_output_map_subject(&job->map, job->inference->settings->activation, planes + count);
+    tn_output_map_subject(&job->map, job->run->settings->activation, planes + count);
     for (int64_t i = 0; i < count; i++)
         planes[i] = 1 - planes[count + i];
     return label_scores(job, &(tn_score_map){planes, size, 2, count, 1});
@@ -38,7 +38,7 @@ static bool holds_classes(const labelling *job) {
     const tn_model_output *output = job->map.output;
     if (!tn_dtype_is_float(output->given->dtype))
         return true;
-    if (job->inference->settings->activation != TN_ACTIVATION_AUTO || job->map.low < 0 ||
+    if (job->run->settings->activation != TN_ACTIVATION_AUTO || job->map.low < 0 ||
         job->map.high < 2)
         return false;
     const float *values = output->tensor->data;
@@ -61,15 +61,15 @@ static tenon_status label_classes(labelling *job) {
         classes[i] = values[i] < 0 ? -1 : (int32_t)values[i];
         job->class_count = tn_max(job->class_count, classes[i] + 1);
     }
-    TN_TRY(tn_labels_check_class(job->inference->settings->labels, job->class_count - 1));
-    return tn_label_classes(classes, job->map.scores.size.width, to_image, job->inference->threads,
+    TN_TRY(tn_labels_check_class(job->run->settings->labels, job->class_count - 1));
+    return tn_label_classes(classes, job->map.scores.size.width, to_image, job->run->threads,
                             job->window, to_image->across.resized);
 }
 
-static tenon_status read_labels(const tn_inference *inference, tenon_result *result) {
-    labelling job = {inference};
-    TN_TRY(tn_output_map_find(inference, MAX_CLASSES,
-                              "a segmentation is a map of scores or of classes", &job.map));
+static tenon_status read_labels(const tn_image_run *run, tenon_result *result) {
+    labelling job = {run};
+    TN_TRY(tn_output_map_find(run, MAX_CLASSES, "a segmentation is a map of scores or of classes",
+                              &job.map));
     TN_TRY(tn_result_create_map(result, TENON_INT32, &job.map.to_image, 0xff, &job.window));
     if (job.map.scores.channels > 1)
         TN_TRY(label_scores(&job, &job.map.scores));

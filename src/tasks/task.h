@@ -47,7 +47,7 @@ tenon_status tn_outputs_run(tenon_session *session, const tn_tensors *inputs,
 void tn_outputs_release(tn_outputs *outputs);
 
 // What running the model on one image gave.
-typedef struct tn_inference {
+typedef struct tn_image_run {
     const tn_settings *settings;
     const tn_model_output *outputs;
     size_t output_count;
@@ -55,13 +55,13 @@ typedef struct tn_inference {
     tn_placement placement;
     bool channels_last; // Of the input.
     tn_threads threads;
-} tn_inference;
+} tn_image_run;
 
 typedef struct tn_task_steps {
     // Settles what the recipe leaves to the graph. May be NULL.
     void (*adapt)(const tenon_graph *graph, tn_settings *settings);
     // Fills a result that is empty.
-    tenon_status (*read)(const tn_inference *inference, tenon_result *result);
+    tenon_status (*read)(const tn_image_run *run, tenon_result *result);
 } tn_task_steps;
 
 extern const tn_task_steps tn_classify_steps, tn_detect_steps, tn_matte_steps, tn_segment_steps;
