@@ -72,7 +72,7 @@ static int64_t buffer_bytes(void) {
     int64_t kibibytes = file && fgets(line, sizeof line, file) ? strtoll(line, NULL, 10) : 0;
     if (file)
         fclose(file);
-    return tn_min(tn_max(4 * kibibytes * 1024, LEAST_BUFFER_BYTES), MOST_BUFFER_BYTES);
+    return tn_clamp(4 * kibibytes * 1024, LEAST_BUFFER_BYTES, MOST_BUFFER_BYTES);
 }
 
 static double measure_bandwidth(tn_team *team) {

@@ -280,7 +280,8 @@ tenon_status tenon_model_verify(const tenon_model *first, const tenon_model *sec
                                 const tenon_verify_options *given,
                                 tenon_verification **verification) {
     *verification = NULL;
-    tenon_verify_options options = {.locate = true};
+    tenon_verify_options options;
+    tenon_verify_options_init(&options, sizeof options);
     TN_TRY(tn_options_read(&options, sizeof options, given));
     if (!second) {
         second = first;

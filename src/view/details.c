@@ -14,9 +14,9 @@ enum {
 
 static void write_pair(FILE *stream, bool first, const char *key, const char *text) {
     fputs(first ? "[" : ",[", stream);
-    tn_words_write_json(stream, key, strlen(key));
+    tn_words_write_json(stream, key);
     fputc(',', stream);
-    tn_words_write_json(stream, text, strlen(text));
+    tn_words_write_json(stream, text);
     fputc(']', stream);
 }
 
@@ -29,6 +29,7 @@ static void write_pair(FILE *stream, bool first, const char *key, const char *te
         element;                                                                                   \
     })
 
+// As tn_tensor_real, which libtenon does not export.
 static inline double element_of(tenon_dtype dtype, const char *data, size_t index) {
     switch (dtype) {
     case TENON_FLOAT32: return READ(float);

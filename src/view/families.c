@@ -1,5 +1,6 @@
 #include "view/families.h"
 
+#include "base/size.h"
 #include "base/text.h"
 
 const tn_family_row tn_families[TN_FAMILY_COUNT] = {
@@ -65,7 +66,7 @@ const char *tn_leading_operator(const char *a, const char *b) {
         "RoiAlign",
         "TopK",
     };
-    for (size_t i = 0; i < sizeof telling / sizeof *telling; i++)
+    for (size_t i = 0; i < TN_COUNT_OF(telling); i++)
         if ((a && tn_equal(a, telling[i])) || (b && tn_equal(b, telling[i])))
             return telling[i];
     return NULL;

@@ -5,16 +5,12 @@
 #include "view/scene.h"
 #include "view/words.h"
 
-static void write_string(FILE *stream, const char *text) {
-    tn_words_write_json(stream, text, strlen(text));
-}
-
 // Like the other fields it follows an earlier one. NULL leaves it out.
 static void write_field(FILE *stream, const char *key, const char *text) {
     if (!text)
         return;
     fprintf(stream, ",\"%s\":", key);
-    write_string(stream, text);
+    tn_words_write_json(stream, text);
 }
 
 static const char *comma(size_t index) {
@@ -124,7 +120,7 @@ static tn_phrase type_of(const tn_flow *flow) {
 
 static void write_flow(FILE *stream, const tn_flow *flow) {
     fputs("{\"name\":", stream);
-    write_string(stream, tenon_value_name(flow->value));
+    tn_words_write_json(stream, tenon_value_name(flow->value));
     write_field(stream, "type", type_of(flow).text);
     if (flow->from)
         fprintf(stream, ",\"from\":%d", flow->from->index);
@@ -164,7 +160,7 @@ static void write_scene(FILE *stream, const tn_scene *scene) {
     write_field(stream, "shading", scene->shading);
     for (size_t i = 0; i < scene->summary.count; i++) {
         fputs(i ? "," : ",\"summary\":[", stream);
-        write_string(stream, scene->summary.items[i]);
+        tn_words_write_json(stream, scene->summary.items[i]);
     }
     fputs(scene->summary.count ? "],\"sides\":[" : ",\"sides\":[", stream);
     for (int i = 0; i < scene->side_count; i++) {

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/size.h"
+
 static const char replacement[] = "\xef\xbf\xbd";
 
 static size_t step_of(const char *text) {
@@ -44,7 +46,7 @@ static double ems_of(const char *character) {
     };
     if (*character & 0x80)
         return strncmp(character, "×", 2) == 0 ? 0.84 : 1.05;
-    for (size_t i = 0; i < sizeof classes / sizeof *classes; i++)
+    for (size_t i = 0; i < TN_COUNT_OF(classes); i++)
         if (strchr(classes[i].characters, *character))
             return classes[i].ems;
     return 0.64;
@@ -57,9 +59,9 @@ int tn_words_width(const char *text, int size, bool bold) {
     return (int)ceil(ems * size * (bold ? 1.13 : 1));
 }
 
-void tn_words_write_json(FILE *stream, const char *text, size_t size) {
+void tn_words_write_json(FILE *stream, const char *text) {
     fputc('"', stream);
-    for (const char *end = text + size; text < end; text += step_of(text)) {
+    for (; *text; text += step_of(text)) {
         unsigned char byte = *text;
         if (byte < 0x20 || strchr("\"\\<", byte))
             fprintf(stream, "\\u%04x", byte);

@@ -15,7 +15,7 @@ tn_phrase tn_words_fit(const char *text, int limit);
 int tn_words_width(const char *text, int size, bool bold);
 
 // What is not UTF-8 becomes U+FFFD. The JSON has its quotes, and can stand in a <script>.
-void tn_words_write_json(FILE *stream, const char *text, size_t size);
+void tn_words_write_json(FILE *stream, const char *text);
 void tn_words_write_xml(FILE *stream, const char *text);
 
 // "1×3×h×w" with that separator; "" for a scalar or an unknown rank.

@@ -27,13 +27,9 @@ typedef struct tap {
     float low_weight, high_weight;
 } tap;
 
-static double to_image(const tn_span *span, double position) {
-    return (position - (double)span->offset) / span->scale;
-}
-
 // The map covers the input from `low` to `high`.
 static map_axis lay_map(const tn_span *span, int64_t cells, double low, double high) {
-    return (map_axis){cells, to_image(span, low), (high - low) / span->scale};
+    return (map_axis){cells, tn_span_to_image(span, low), (high - low) / span->scale};
 }
 
 // The map covers the whole input. This follows the resized pixels, whose count was rounded.

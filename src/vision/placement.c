@@ -72,7 +72,7 @@ tn_placement tn_place(const tn_fit *fit, tn_extent image, tn_extent input) {
 }
 
 static float to_image(const tn_span *span, float position) {
-    double unclipped = (position - (double)span->offset) / span->scale;
+    double unclipped = tn_span_to_image(span, position);
     return unclipped > 0 ? (float)fmin(unclipped, (double)span->source) : 0;
 }
 

@@ -43,6 +43,11 @@ typedef struct tn_span {
     double scale; // What coordinates are taken to be multiplied by, which ignores the rounding.
 } tn_span;
 
+// From the input's pixels to the image's, not clipped.
+static inline double tn_span_to_image(const tn_span *span, double position) {
+    return (position - (double)span->offset) / span->scale;
+}
+
 typedef struct tn_placement {
     tn_span x, y;
 } tn_placement;

@@ -86,8 +86,8 @@ tn_rotated_box tn_rotated_to_image(const tn_placement *placement, tn_rotated_box
     tn_point along = {cosine / x->scale, sine / y->scale};
     double growth = hypot(along.x, along.y);
     double turn = atan2(cosine * along.y - sine * along.x, cosine * along.x + sine * along.y);
-    return (tn_rotated_box){
-        (float)((box.x - (double)x->offset) / x->scale),
-        (float)((box.y - (double)y->offset) / y->scale), (float)(box.width * growth),
-        (float)(box.height / (growth * x->scale * y->scale)), (float)(box.angle + turn)};
+    return (tn_rotated_box){(float)tn_span_to_image(x, box.x), (float)tn_span_to_image(y, box.y),
+                            (float)(box.width * growth),
+                            (float)(box.height / (growth * x->scale * y->scale)),
+                            (float)(box.angle + turn)};
 }
