@@ -5,20 +5,25 @@
 #include "recipe/stored.h"
 #include "tasks/task.h"
 
-static const tn_task_steps *const tasks[] = {
-    [TENON_TASK_CLASSIFY] = &tn_classify_steps,
-    [TENON_TASK_DETECT] = &tn_detect_steps,
-    [TENON_TASK_MATTE] = &tn_matte_steps,
-    [TENON_TASK_SEGMENT] = &tn_segment_steps,
+// Each task has one of the two.
+static const struct {
+    const tn_task_steps *for_images;
+    const tn_cloud_steps *for_clouds;
+} tasks[] = {
+    [TENON_TASK_CLASSIFY] = {&tn_classify_steps},
+    [TENON_TASK_DETECT] = {&tn_detect_steps},
+    [TENON_TASK_MATTE] = {&tn_matte_steps},
+    [TENON_TASK_SEGMENT] = {&tn_segment_steps},
+    [TENON_TASK_DETECT3D] = {NULL, &tn_detect3d_steps},
+    [TENON_TASK_SEGMENT3D] = {NULL, &tn_segment3d_steps},
 };
 
-static const tn_cloud_steps *const cloud_tasks[] = {
-    [TENON_TASK_DETECT3D] = &tn_detect3d_steps,
-    [TENON_TASK_SEGMENT3D] = &tn_segment3d_steps,
-};
+bool tn_task_exists(tenon_task task) {
+    return task >= TENON_TASK_CLASSIFY && (size_t)task < TN_COUNT_OF(tasks);
+}
 
 const tn_cloud_steps *tn_cloud_steps_of(tenon_task task) {
-    return cloud_tasks[task];
+    return tasks[task].for_clouds;
 }
 
 // Nothing in it changes once it is made.
@@ -58,7 +63,7 @@ static tenon_status assemble(tenon_pipeline *pipeline, const tenon_model *model,
     // First, because it refuses the cycles that a task's walk over the graph would not leave.
     TN_TRY(tenon_session_create(model, options, &pipeline->session));
     pipeline->threads = (tn_threads){tenon_session_threads(pipeline->session), tenon_cpu_count()};
-    const tn_task_steps *task = pipeline->cloud_steps ? NULL : tasks[pipeline->settings.task];
+    const tn_task_steps *task = tasks[pipeline->settings.task].for_images;
     if (task && task->adapt)
         task->adapt(model->graph, &pipeline->settings);
     return TENON_OK;
@@ -171,7 +176,7 @@ tenon_status tenon_pipeline_run(tenon_pipeline *pipeline, const tenon_image *ima
     tn_outputs outputs = {0};
     tenon_status status = run_model(pipeline, image, &options, &outputs, &run);
     if (status == TENON_OK)
-        status = tasks[pipeline->settings.task]->read(&run, *result);
+        status = tasks[pipeline->settings.task].for_images->read(&run, *result);
     tn_outputs_release(&outputs);
     return tn_result_keep_if_ok(status, result);
 }

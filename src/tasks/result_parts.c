@@ -67,7 +67,7 @@ static tenon_status check_map(const tenon_result_parts *parts, tn_shape image) {
 }
 
 static tenon_status check_parts(const tenon_result_parts *parts) {
-    if (parts->task < TENON_TASK_CLASSIFY || parts->task > TENON_TASK_SEGMENT3D)
+    if (!tn_task_exists(parts->task))
         return tn_bad_argument("there is no task %d", (int)parts->task);
     if (!parts->instances)
         return tn_bad_argument("a result needs instances, even if they have no fields");

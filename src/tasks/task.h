@@ -92,6 +92,8 @@ typedef struct tn_cloud_steps {
 
 extern const tn_cloud_steps tn_detect3d_steps, tn_segment3d_steps;
 
+bool tn_task_exists(tenon_task task);
+
 // NULL for a task that takes images.
 const tn_cloud_steps *tn_cloud_steps_of(tenon_task task);
 
