@@ -32,7 +32,7 @@ typedef struct tenon_result tenon_result;
 // Compiles a model whose input is an image. Its layout (NCHW or NHWC), channels (1 or 3),
 // element type (float32, float16 or uint8) and size are read from the model. It may also have
 // DETR's "pixel_mask" and RT-DETR's "orig_target_sizes", which the pipeline fills. The inputs of a
-// model for point clouds are found by name: see docs/detect3d.md and docs/segment3d.md.
+// model for point clouds are found by name: see docs/point-clouds.md.
 //
 // The pipeline keeps what it needs of `model` and `recipe`. A NULL recipe is an empty one; one that
 // leaves out what is needed is TENON_ERROR_ARGUMENT. `options` may be NULL.

@@ -1,4 +1,4 @@
-// Geometry on points: grid subsampling and neighbour search. docs/point-geometry.md has the exact
+// Geometry on points: grid subsampling and neighbour search. docs/point-clouds.md has the exact
 // rules. No result depends on the number of threads.
 //
 // Points and queries are float32 host tensors [N,F], with x, y and z first. A row in which one of

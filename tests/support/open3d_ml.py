@@ -1,7 +1,8 @@
 """Open3D-ML's own pipelines, with their random choices and hash orders pinned to Tenon's.
 
-The choices are those of docs/segment3d.md. So is the rounding of cells' and spheres' means, whose
-last bit can put a point in another cell of the next level. The rest is left to Open3D-ML.
+The choices are those of docs/point-clouds/segment3d.md. So is the rounding of cells' and spheres'
+means, whose last bit can put a point in another cell of the next level. The rest is left to
+Open3D-ML.
 """
 
 import functools

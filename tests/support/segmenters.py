@@ -1,4 +1,4 @@
-"""Small point segmenters that use every input, and docs/segment3d.md's procedure in NumPy."""
+"""Small point segmenters that use every input, and docs/point-clouds/segment3d.md in NumPy."""
 
 import itertools
 from dataclasses import dataclass

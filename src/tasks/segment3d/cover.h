@@ -1,4 +1,4 @@
-// Choosing patches until they cover a cloud. docs/segment3d.md has the exact procedure.
+// Choosing patches until they cover a cloud. docs/point-clouds/segment3d.md has the procedure.
 #ifndef TN_TASKS_SEGMENT3D_COVER_H
 #define TN_TASKS_SEGMENT3D_COVER_H
 
