@@ -24,7 +24,8 @@ typedef enum tenon_shading {
 } tenon_shading;
 
 typedef struct tenon_shade {
-    // The name of a node, or else of a tensor that it gives. One that the model lacks is ignored.
+    // The name of a node, or of a tensor that it gives. One that the model lacks is ignored. One
+    // that both have means the node for a time, and the tensor for an error.
     const char *name;
     double value;
 } tenon_shade;

@@ -69,17 +69,21 @@ void tn_scene_mark(tn_scene *scene, const tenon_diff *diff) {
 
 // ---- Shades
 
-// A node's own name wins over a tensor's.
-static tenon_status index_names(const tn_side *side, tn_map *names) {
+static tenon_status index_tensors(const tn_side *side, tn_map *names) {
     for (size_t i = 0; i < side->flows.count; i++) {
         const tn_flow *flow = side->flows.items[i];
         if (flow->from && flow->from->node)
             TN_TRY(tn_map_set(side->arena, names, tenon_value_name(flow->value), flow->from));
     }
-    for (size_t i = side->boxes.count; i--;)
-        if (side->boxes.items[i]->node && *side->boxes.items[i]->name)
-            TN_TRY(
-                tn_map_set(side->arena, names, side->boxes.items[i]->name, side->boxes.items[i]));
+    return TENON_OK;
+}
+
+static tenon_status index_nodes(const tn_side *side, tn_map *names) {
+    for (size_t i = side->boxes.count; i--;) {
+        tn_box *box = side->boxes.items[i];
+        if (box->node && *box->name)
+            TN_TRY(tn_map_set(side->arena, names, box->name, box));
+    }
     return TENON_OK;
 }
 
@@ -123,7 +127,9 @@ tenon_status tn_scene_add_amounts(tn_scene *scene, const tenon_view_options *opt
     scene->shows_time = options->shading == TENON_SHADING_TIME;
     scene->shading = scene->shows_time ? "time" : "relative error";
     tn_map names = {0};
-    TN_TRY(index_names(side, &names));
+    // The later wins a name that both have: times are of nodes, and errors of tensors.
+    TN_TRY((scene->shows_time ? index_tensors : index_nodes)(side, &names));
+    TN_TRY((scene->shows_time ? index_nodes : index_tensors)(side, &names));
     for (size_t i = 0; i < options->shade_count; i++)
         if (options->shades[i].name)
             add_amount(tn_map_get(&names, options->shades[i].name), options->shades[i].value,

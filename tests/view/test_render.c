@@ -102,6 +102,30 @@ static void times_add_up_and_errors_do_not(void **state) {
     tenon_model_free(asked.model);
 }
 
+// A box's note is the text after its title.
+static bool is_shaded(const char *picture, const char *title) {
+    const char *next = strstr(strstr(picture, title) + strlen(title), "\">") + 2;
+    return strncmp(next, "error", 5) == 0 || strncmp(next, "1000.00 ms", 10) == 0;
+}
+
+static void a_shared_name_is_a_node_for_times_and_a_tensor_for_errors(void **state) {
+    (void)state;
+    tenon_view_options options = {sizeof options, .shades = &(tenon_shade){"sum", 1},
+                                  .shade_count = 1};
+    request asked = {make_model(1), NULL, TENON_VIEW_SVG, &options};
+    tenon_node *relu = tenon_graph_first_node(tenon_model_graph(asked.model));
+    assert_ok(tenon_value_rename(tenon_node_output(tenon_node_next(relu), 0), "y"));
+    assert_ok(tenon_value_rename(tenon_node_output(relu, 0), "sum"));
+    for (int is_time = 0; is_time < 2; is_time++) {
+        options.shading = is_time ? TENON_SHADING_TIME : TENON_SHADING_ERROR;
+        assert_ok(render(&asked));
+        assert_int_equal(is_shaded(asked.bytes, ">Add<"), is_time);
+        assert_int_equal(is_shaded(asked.bytes, ">Relu<"), !is_time);
+        tn_free(asked.bytes);
+    }
+    tenon_model_free(asked.model);
+}
+
 static void a_graph_with_a_cycle_is_drawn(void **state) {
     (void)state;
     request asked = {make_model(3), NULL, TENON_VIEW_SVG};
@@ -129,6 +153,7 @@ int main(void) {
         cmocka_unit_test(any_allocation_may_fail),
         cmocka_unit_test(threads_draw_the_same),
         cmocka_unit_test(times_add_up_and_errors_do_not),
+        cmocka_unit_test(a_shared_name_is_a_node_for_times_and_a_tensor_for_errors),
         cmocka_unit_test(a_graph_with_a_cycle_is_drawn),
         cmocka_unit_test(wrong_arguments_are_named),
     };
