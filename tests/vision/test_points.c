@@ -89,12 +89,28 @@ static void only_float32_on_the_host_is_taken(void **state) {
     tenon_tensor_free(points);
 }
 
+static void the_limit_on_points_holds_for_arrays(void **state) {
+    (void)state;
+    tenon_tensor *points = random_points(5), *means;
+    tenon_point_tree *tree;
+    tenon_pillars *pillars;
+    uint64_t before = tenon_limit_get(TENON_LIMIT_POINTS);
+    assert_ok(tenon_limit_set(TENON_LIMIT_POINTS, 4));
+    assert_fails(tenon_point_tree_create(points, NULL, &tree), TENON_ERROR_LIMIT, "5 points");
+    assert_fails(tenon_points_subsample(points, 1, NULL, &means, NULL), TENON_ERROR_LIMIT,
+                 "5 points");
+    assert_fails(tenon_pillars_create(points, NULL, &pillars), TENON_ERROR_LIMIT, "5 points");
+    assert_ok(tenon_limit_set(TENON_LIMIT_POINTS, before));
+    tenon_tensor_free(points);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_allocation_may_fail),
         cmocka_unit_test(optional_results_may_be_left_out),
         cmocka_unit_test(a_cancelled_call_gives_nothing),
         cmocka_unit_test(only_float32_on_the_host_is_taken),
+        cmocka_unit_test(the_limit_on_points_holds_for_arrays),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

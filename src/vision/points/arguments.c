@@ -12,6 +12,7 @@ tenon_status tn_points_read(const tenon_tensor *tensor, const char *what, tn_poi
                                what, tenon_dtype_name(tensor->dtype),
                                tn_shape_text(&tensor->shape).text);
     *points = tn_points_of(tensor);
+    TN_TRY(tn_check_limit(TENON_LIMIT_POINTS, points->count, what));
     if (points->count > INT32_MAX)
         return tn_fail(TENON_ERROR_LIMIT,
                        "there are %s %s, but at most %s can be taken at once; split them",
