@@ -65,6 +65,9 @@ typedef struct cli_command {
 // Ends with NULL.
 extern const cli_command *const cli_commands[];
 
+// A command's groups in order, and then the one that all commands have; NULL after that.
+const cli_flag_group *cli_group_at(const cli_command *command, size_t index);
+
 // A command's flags in order; NULL after the last.
 const cli_flag *cli_flag_at(const cli_command *command, size_t index);
 

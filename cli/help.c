@@ -46,9 +46,10 @@ tn_phrase cli_usage(const cli_command *command) {
 void cli_print_help(const cli_command *command) {
     printf("Usage: %s\n\n", cli_usage(command).text);
     print_wrapped(command->description, 0, 0);
-    for (size_t i = 0; i < CLI_MAX_GROUPS && command->groups[i]; i++) {
-        printf("\n%s:\n", command->groups[i]->title);
-        for (const cli_flag *flag = command->groups[i]->flags; flag->name; flag++)
+    const cli_flag_group *group;
+    for (size_t i = 0; (group = cli_group_at(command, i)); i++) {
+        printf("\n%s:\n", group->title);
+        for (const cli_flag *flag = group->flags; flag->name; flag++)
             print_flag(flag);
     }
     printf("\nExamples:\n");

@@ -4,6 +4,7 @@
 #include <tenon/system.h>
 
 #include "command.h"
+#include "limit_flags.h"
 #include "output.h"
 #include "progress.h"
 
@@ -60,6 +61,8 @@ static tenon_status run_command(const cli_command *command, char *const *words) 
     tn_arena arena = {0};
     cli_arguments arguments = {.cancel = interrupted};
     tenon_status status = cli_parse(command, words, &arena, &arguments);
+    if (status == TENON_OK)
+        status = cli_set_limits(&arguments);
     if (status == TENON_OK)
         status = command->run(&arguments);
     cli_end_progress();

@@ -4,6 +4,7 @@
 
 #include "base/spelling.h"
 #include "command.h"
+#include "limit_flags.h"
 
 static bool misused;
 
@@ -29,9 +30,17 @@ tenon_status cli_find_command(const char *name, const cli_command **command) {
     return status;
 }
 
+const cli_flag_group *cli_group_at(const cli_command *command, size_t index) {
+    size_t own = 0;
+    while (own < CLI_MAX_GROUPS && command->groups[own])
+        own++;
+    return index < own ? command->groups[index] : index == own ? cli_limit_flags() : NULL;
+}
+
 const cli_flag *cli_flag_at(const cli_command *command, size_t index) {
-    for (size_t i = 0; i < CLI_MAX_GROUPS && command->groups[i]; i++)
-        for (const cli_flag *flag = command->groups[i]->flags; flag->name; flag++)
+    const cli_flag_group *group;
+    for (size_t i = 0; (group = cli_group_at(command, i)); i++)
+        for (const cli_flag *flag = group->flags; flag->name; flag++)
             if (index-- == 0)
                 return flag;
     return NULL;

@@ -8,8 +8,9 @@ static void print_value_case(const cli_command *command, const cli_flag *flag) {
     cli_offer offer = cli_offer_for(flag);
     if (offer.files)
         printf(") compopt -o default ;;\n");
-    else
-        printf(") words='%s' ;;\n", offer.words);
+    else // A word such as "nodes=" is only the start of a value.
+        printf(") words='%s'%s ;;\n", offer.words,
+               strchr(offer.words, '=') ? "; compopt -o nospace" : "");
 }
 
 static void print_cases(const cli_command *command) {

@@ -70,8 +70,8 @@ static void print_flags(const cli_flag_group *group) {
 static size_t count_users(const cli_flag_group *group, const cli_command *end) {
     size_t count = 0;
     for (size_t i = 0; cli_commands[i] != end; i++)
-        for (size_t j = 0; j < CLI_MAX_GROUPS; j++)
-            count += cli_commands[i]->groups[j] == group;
+        for (size_t j = 0; cli_group_at(cli_commands[i], j); j++)
+            count += cli_group_at(cli_commands[i], j) == group;
     return count;
 }
 
@@ -83,11 +83,12 @@ static void print_command(const cli_command *command) {
     print_between(".SS ", cli_usage(command).text, "\n");
     print_between("", command->description, "\n");
     tn_phrase shared = {""};
-    for (size_t i = 0; i < CLI_MAX_GROUPS && command->groups[i]; i++) {
-        if (is_shared(command->groups[i]))
-            tn_phrase_append(&shared, "%s%s", *shared.text ? "; " : "", command->groups[i]->title);
+    const cli_flag_group *group;
+    for (size_t i = 0; (group = cli_group_at(command, i)); i++) {
+        if (is_shared(group))
+            tn_phrase_append(&shared, "%s%s", *shared.text ? "; " : "", group->title);
         else
-            print_flags(command->groups[i]);
+            print_flags(group);
     }
     if (*shared.text)
         print_between(".PP\nIt also takes these shared flags: ", shared.text, ".\n");
@@ -96,8 +97,8 @@ static void print_command(const cli_command *command) {
 
 // Prints the shared groups of which this command is the first user.
 static void print_shared_flags(const cli_command *command) {
-    for (size_t i = 0; i < CLI_MAX_GROUPS && command->groups[i]; i++) {
-        const cli_flag_group *group = command->groups[i];
+    const cli_flag_group *group;
+    for (size_t i = 0; (group = cli_group_at(command, i)); i++) {
         if (is_shared(group) && count_users(group, command) == 0) {
             print_between(".SS ", group->title, "\n");
             print_flags(group);

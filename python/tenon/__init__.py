@@ -7,6 +7,7 @@ from ._graph import Graph, Node, Value
 from ._image import load_image, save_image
 from ._instances import Instances
 from ._library import Error, lib, to_str
+from ._limits import limits, set_limit
 from ._model import Model
 from ._pillars import Pillars, voxelize_pillars
 from ._pipeline import Pipeline
@@ -46,10 +47,12 @@ __all__ = [
     "__version__",
     "backends",
     "draw_points",
+    "limits",
     "load_image",
     "read_kitti_labels",
     "read_points",
     "save_image",
+    "set_limit",
     "subsample_points",
     "voxelize_pillars",
     "write_kitti_labels",

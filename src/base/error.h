@@ -39,13 +39,31 @@ static inline tenon_status tn_check_cancel(const tenon_cancel *cancel) {
     return tenon_cancel_requested(cancel) ? tn_fail(TENON_ERROR_CANCELLED, "cancelled") : TENON_OK;
 }
 
-// Fails if `amount` is over a limit. `unit` completes "12 ...", such as "nodes".
+// Nested graphs are walked by recursion, so the stack bounds their depth. Sizes saturate when they
+// overflow, and that must stay over every bound.
+static inline uint64_t tn_highest_bound(tenon_limit limit) {
+    return limit == TENON_LIMIT_RANK      ? TENON_MAX_RANK
+           : limit == TENON_LIMIT_NESTING ? 256
+                                          : INT64_MAX / 2;
+}
+
+// Fails if `amount` is over a limit. `unit` completes "12 ...", such as "nodes". An amount that
+// has saturated is not given as a figure.
 static inline tenon_status tn_check_limit(tenon_limit limit, uint64_t amount, const char *unit) {
     unsigned long long bound = tenon_limit_get(limit);
     if (amount <= bound)
         return TENON_OK;
-    return tn_fail(TENON_ERROR_LIMIT, "%llu %s is over the limit of %llu (see tenon_limit_set)",
-                   (unsigned long long)amount, unit, bound);
+    if (amount == UINT64_MAX)
+        tenon_error_set("2^64 or more %s is over the limit of %llu", unit, bound);
+    else
+        tenon_error_set("%llu %s is over the limit of %llu", (unsigned long long)amount, unit,
+                        bound);
+    if (amount > tn_highest_bound(limit))
+        tenon_error_advise("the limit '%s' cannot be raised that far", tenon_limit_name(limit));
+    else
+        tenon_error_advise("raise '%s' with --limit, tenon.set_limit or tenon_limit_set",
+                           tenon_limit_name(limit));
+    return TENON_ERROR_LIMIT;
 }
 
 #endif

@@ -10,6 +10,7 @@ enum { ALIGNMENT = 64, LARGE = 128 << 10, HUGE_PAGE = 2 << 20 };
 typedef struct header {
     void *block;
     size_t size;
+    size_t budget; // The id of the one that it is charged to, or 0.
 } header;
 
 static atomic_size_t bytes_in_use, allocation_count;
@@ -42,16 +43,79 @@ static void release(void *memory) {
     free(((header *)memory)[-1].block);
 }
 
+// One variable, since a shared library pays a call for each.
+static _Thread_local struct {
+    tn_spares *spares;
+    tn_budget *budget;
+    bool refused; // The last allocation that failed was over a budget.
+} own;
+
+// ---- Budgets
+
+tn_budget *tn_use_budget(tn_budget *budget) {
+    static atomic_size_t last_id;
+    if (budget && !budget->id) // Threads may meet a session's budget at once.
+        atomic_compare_exchange_strong(&budget->id, &(size_t){0}, ++last_id);
+    tn_budget *before = own.budget;
+    own.budget = budget;
+    return before;
+}
+
+static void subtract(tn_budget *budget, size_t size) {
+    for (; budget; budget = budget->session)
+        atomic_fetch_sub_explicit(&budget->bytes, size, memory_order_relaxed);
+}
+
+static bool add_within(tn_budget *budget, size_t size) {
+    size_t held = atomic_load_explicit(&budget->bytes, memory_order_relaxed);
+    do {
+        size_t sum = tn_size_add(held, size);
+        if (budget->session
+                ? tn_check_limit(TENON_LIMIT_PLAN_BYTES, sum, "bytes of working memory")
+                : tn_check_limit(TENON_LIMIT_SESSION_BYTES, sum, "bytes in one session"))
+            return false;
+    } while (!atomic_compare_exchange_weak(&budget->bytes, &held, held + size));
+    return true;
+}
+
+static bool charge(tn_budget *budget, size_t size) {
+    if (!add_within(budget, size))
+        return false;
+    if (!budget->session || add_within(budget->session, size))
+        return true;
+    budget->bytes -= size;
+    return false;
+}
+
+void tn_budget_refund(tn_budget *budget, void *memory) {
+    header *h = memory ? (header *)memory - 1 : NULL;
+    for (; h && h->budget && budget; budget = budget->session) {
+        if (h->budget == budget->id) {
+            subtract(budget, h->size);
+            h->budget = 0;
+        }
+    }
+}
+
+void tn_budget_close(tn_budget *budget) {
+    subtract(budget, budget->bytes);
+}
+
+tenon_status tn_budget_status(tenon_status status) {
+    if (status != TENON_ERROR_MEMORY || !own.refused)
+        return status;
+    own.refused = false;
+    return TENON_ERROR_LIMIT;
+}
+
 // ---- Spares
 
 enum { MOST_SPARE_BYTES = 32 << 20 };
 
-static _Thread_local tn_spares *own_spares;
-
 tn_spares *tn_use_spares(tn_spares *spares) {
-    tn_spares *before = own_spares;
+    tn_spares *before = own.spares;
 #ifndef __SANITIZE_ADDRESS__ // They would hide a use after free.
-    own_spares = spares;
+    own.spares = spares;
 #endif
     (void)spares;
     return before;
@@ -88,10 +152,7 @@ void tn_trim_spares(tn_spares *spares) {
 
 // ---- The allocator
 
-void *tenon_memory_allocate(size_t size) {
-    void *spare = own_spares ? take_spare(own_spares, size) : NULL;
-    if (spare)
-        return spare;
+static void *allocate_new(size_t size) {
     size_t serial = atomic_fetch_add_explicit(&allocation_count, 1, memory_order_relaxed);
     bool doomed = serial == atomic_load_explicit(&doomed_allocation, memory_order_relaxed);
     void *block = doomed || size > PTRDIFF_MAX / 2 ? NULL : allocate_block(size);
@@ -106,9 +167,27 @@ void *tenon_memory_allocate(size_t size) {
     return memory;
 }
 
+void *tenon_memory_allocate(size_t size) {
+    tn_budget *budget = own.budget;
+    if (budget && !charge(budget, size)) {
+        own.refused = true;
+        return NULL;
+    }
+    void *memory = own.spares ? take_spare(own.spares, size) : NULL;
+    if (!memory && !(memory = allocate_new(size))) {
+        own.refused = false;
+        subtract(budget, size);
+        return NULL;
+    }
+    ((header *)memory)[-1].budget = budget ? budget->id : 0;
+    return memory;
+}
+
 void tenon_memory_free(void *memory) {
-    if (memory && own_spares && size_of(memory) <= MOST_SPARE_BYTES)
-        keep_spare(own_spares, memory);
+    if (own.budget)
+        tn_budget_refund(own.budget, memory);
+    if (memory && own.spares && size_of(memory) <= MOST_SPARE_BYTES)
+        keep_spare(own.spares, memory);
     else if (memory)
         release(memory);
 }

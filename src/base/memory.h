@@ -43,6 +43,28 @@ tn_spares *tn_use_spares(tn_spares *spares);
 // Ends a round of the job: frees the blocks that it did not use. Twice in a row frees them all.
 void tn_trim_spares(tn_spares *spares);
 
+// The memory that a session or a run has allocated and not yet freed. Start it zeroed, but for
+// `session`. Its blocks may outlive it.
+typedef struct tn_budget {
+    // NULL in a session's budget, which TENON_LIMIT_SESSION_BYTES bounds. A run's is bounded by
+    // TENON_LIMIT_PLAN_BYTES, and is part of its session's.
+    struct tn_budget *session;
+    _Atomic size_t id, bytes;
+} tn_budget;
+
+// Charges what the calling thread allocates to `budget`; NULL ends that. Returns the one that it
+// used before. A block is refunded if it is freed while its budget, or a part of that, is in use.
+tn_budget *tn_use_budget(tn_budget *budget);
+
+// Refunds a block that is handed over. Accepts NULL, and blocks that were not charged to `budget`.
+void tn_budget_refund(tn_budget *budget, void *memory);
+
+// Refunds all that is charged to a run's budget, which is not used again.
+void tn_budget_close(tn_budget *budget);
+
+// The status of work under a budget: TENON_ERROR_LIMIT if that is why an allocation failed.
+tenon_status tn_budget_status(tenon_status status);
+
 // Declares a pointer that is freed when it goes out of scope, so that TN_TRY can return past it.
 #define TN_SCOPED __attribute__((cleanup(tn_free_scoped)))
 

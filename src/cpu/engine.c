@@ -63,7 +63,9 @@ tenon_status tn_engine_create(tenon_model *model, const tn_kernels *kernels, int
     **engine = (tn_engine){model, *kernels, threads, tenon_cpu_count()};
     pthread_mutex_init(&(*engine)->lock, NULL);
     pthread_mutex_init(&(*engine)->packing_lock, NULL);
-    tenon_status status = compile(*engine, literal);
+    tn_budget *outer = tn_use_budget(&(*engine)->budget);
+    tenon_status status = tn_budget_status(compile(*engine, literal));
+    tn_use_budget(outer);
     if (status != TENON_OK) {
         tn_engine_free(*engine);
         *engine = NULL;

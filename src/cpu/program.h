@@ -50,6 +50,7 @@ struct tn_engine {
     tn_kernels kernels;
     int threads, cpus;
     tn_arena arena;
+    tn_budget budget;
     tn_node_role *nodes;   // By id.
     tn_value_role *values; // By id.
     TN_ARRAY(tn_stage *) stages;

@@ -13,6 +13,7 @@ typedef struct tn_context {
     char *memory;
     size_t memory_bytes;
     tn_spares spares; // What dynamic operators and reference kernels allocate, likewise.
+    tn_budget budget; // All of that, but for the spares. Plans and weights are the engine's.
 } tn_context;
 
 static void put(tn_context *c, const tenon_value *value, tenon_tensor *tensor) {
@@ -28,9 +29,11 @@ static void report(const tn_context *c, const tn_step *step, double seconds) {
     const tenon_node *node = step->node;
     const char *name = *node->name || !tn_output(node, 0) ? node->name : tn_output(node, 0)->name;
     tn_phrase shape = tn_shape_text(&step->shape);
+    tn_budget *budget = tn_use_budget(NULL); // What the caller allocates is not the run's.
     c->options->on_step(c->options->user,
                         &(tenon_step_report){name, node->op, step->kernel, shape.text, seconds,
                                              step->flops, step->bytes});
+    tn_use_budget(budget);
 }
 
 // ---- Planned stages
@@ -40,7 +43,6 @@ static tenon_status reserve_memory(tn_context *c, const tn_plan *plan) {
                                tn_size_mul(plan->scratch_bytes, c->request.engine->threads));
     if (c->memory && bytes <= c->memory_bytes)
         return TENON_OK;
-    TN_TRY(tn_check_limit(TENON_LIMIT_PLAN_BYTES, bytes, "bytes of working memory"));
     tn_free(c->memory);
     c->memory_bytes = bytes;
     TN_TRY_ALLOC(c->memory = tenon_memory_allocate(bytes));
@@ -117,7 +119,9 @@ static tenon_status run_planned(tn_context *c, tn_stage *stage) {
     tn_plan *plan = NULL;
     c->request.stage = stage;
     tn_use_spares(NULL); // A plan and its memory are not made again.
+    tn_use_budget(c->budget.session);
     tenon_status status = tn_plan_find(&c->request, &plan);
+    tn_use_budget(&c->budget);
     if (status == TENON_OK)
         status = reserve_memory(c, plan);
     tn_use_spares(&c->spares);
@@ -239,6 +243,7 @@ static void free_context(const tn_engine *engine, tn_context *c) {
     for (size_t i = 0; c->slots && i < engine->model->values.count; i++)
         tenon_tensor_free(c->slots[i]);
     tn_trim_spares(&c->spares);
+    tn_budget_close(&c->budget);
     tn_free(c->slots);
     tn_free(c->request.facts);
     tn_free(c->request.key.items);
@@ -252,6 +257,7 @@ static tn_context *create_context(tn_engine *engine) {
     if (!c)
         return NULL;
     c->runner.run_subgraph = run_subgraph;
+    c->budget.session = &engine->budget;
     c->slots = tn_new(tenon_tensor *, engine->model->values.count);
     c->request = (tn_plan_request){.engine = engine, .slots = c->slots};
     c->request.facts = tn_new(struct tn_fact *, engine->model->values.count);
@@ -275,22 +281,58 @@ void tn_free_idle_contexts(tn_engine *engine) {
         free_context(engine, c);
 }
 
-tenon_status tn_engine_run(tn_engine *engine, const tenon_tensor *const *inputs,
-                           tenon_tensor **outputs, const tenon_run_options *options) {
-    tn_context *c = take_idle_context(engine);
-    if (!c)
-        TN_TRY_ALLOC(c = create_context(engine));
+static tenon_status run_in(tn_context *c, const tenon_tensor *const *inputs, tenon_tensor **outputs,
+                           const tenon_run_options *options) {
+    const tn_engine *engine = c->request.engine;
+    const tenon_graph *graph = engine->model->graph;
     c->options = options;
     c->request.cancel = c->runner.cancel = options->cancel;
     c->request.team = tn_team_borrow(engine->threads, engine->cpus);
-    tn_spares *outer = tn_use_spares(&c->spares);
-    tenon_status status = run_main(c, engine->model->graph, inputs, outputs);
-    tn_use_spares(outer);
+    tn_spares *outer_spares = tn_use_spares(&c->spares);
+    tn_budget *outer_budget = tn_use_budget(&c->budget);
+    tenon_status status = run_main(c, graph, inputs, outputs);
+    tn_use_budget(outer_budget);
+    tn_use_spares(outer_spares);
+    for (size_t i = 0; i < graph->sink->inputs.count; i++)
+        tn_budget_refund(&c->budget, outputs[i]);
     tn_trim_spares(&c->spares);
     tn_team_return(c->request.team);
+    return status;
+}
+
+// A context that memory did not suffice for gives back what it has gathered.
+static void put_away(tn_engine *engine, tn_context *c, tenon_status status) {
+    if (status == TENON_ERROR_MEMORY) {
+        free_context(engine, c);
+        return;
+    }
     pthread_mutex_lock(&engine->lock);
     c->next_idle = engine->idle_contexts;
     engine->idle_contexts = c;
     pthread_mutex_unlock(&engine->lock);
-    return status;
+}
+
+// Whether the limits have been lowered below what is held already.
+static bool holds_too_much(const tn_context *c) {
+    return c->budget.bytes > tenon_limit_get(TENON_LIMIT_PLAN_BYTES) ||
+           c->budget.session->bytes > tenon_limit_get(TENON_LIMIT_SESSION_BYTES);
+}
+
+// What contexts keep from earlier runs counts against the limits. That must not decide whether a
+// run fits, so one that does not is tried again without them.
+tenon_status tn_engine_run(tn_engine *engine, const tenon_tensor *const *inputs,
+                           tenon_tensor **outputs, const tenon_run_options *options) {
+    tn_context *c = take_idle_context(engine);
+    if (c) {
+        bool fits = !holds_too_much(c);
+        tenon_status status = fits ? run_in(c, inputs, outputs, options) : TENON_ERROR_MEMORY;
+        put_away(engine, c, status);
+        if (fits && tn_budget_status(status) == status)
+            return status;
+        tn_free_idle_contexts(engine);
+    }
+    TN_TRY_ALLOC(c = create_context(engine));
+    tenon_status status = run_in(c, inputs, outputs, options);
+    put_away(engine, c, status);
+    return tn_budget_status(status);
 }
