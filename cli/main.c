@@ -94,6 +94,7 @@ int main(int count, char **words) {
         cli_print_overview(stderr);
         return EXIT_MISUSED;
     }
+    signal(SIGXFSZ, SIG_IGN); // So that `ulimit -f` gives a message, as a full disk does.
     const cli_command *command = NULL;
     tenon_status status = dispatch(words + 1, &command);
     if (status == TENON_OK)

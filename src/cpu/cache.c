@@ -1,4 +1,5 @@
 // Each stage keeps its last few plans, by the shapes that they were made for.
+#include "base/lock.h"
 #include "cpu/plan.h"
 
 static tenon_status append_to_key(tn_plan_request *request, const void *data, size_t size) {
@@ -37,19 +38,19 @@ static void move_to_front(tn_stage *stage, int index, tn_plan *plan) {
 
 static tn_plan *look_up(const tn_plan_request *request) {
     tn_plan *found = NULL;
-    pthread_mutex_lock(&request->engine->lock);
+    tn_lock(&request->engine->lock);
     for (int i = 0; !found && i < TN_PLANS_PER_STAGE; i++)
         if (matches(request->stage->plans[i], request))
             move_to_front(request->stage, i, found = request->stage->plans[i]);
-    pthread_mutex_unlock(&request->engine->lock);
+    tn_unlock(&request->engine->lock);
     return found;
 }
 
 static void remember(const tn_plan_request *request, tn_plan *plan) {
-    pthread_mutex_lock(&request->engine->lock);
+    tn_lock(&request->engine->lock);
     tn_plan *oldest = request->stage->plans[TN_PLANS_PER_STAGE - 1];
     move_to_front(request->stage, TN_PLANS_PER_STAGE - 1, plan);
-    pthread_mutex_unlock(&request->engine->lock);
+    tn_unlock(&request->engine->lock);
     tn_plan_release(oldest);
 }
 

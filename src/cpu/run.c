@@ -1,4 +1,5 @@
 // Running the stages of a graph, in a context that one run has to itself.
+#include "base/lock.h"
 #include "cpu/plan.h"
 
 typedef struct tn_context {
@@ -268,11 +269,11 @@ static tn_context *create_context(tn_engine *engine) {
 }
 
 static tn_context *take_idle_context(tn_engine *engine) {
-    pthread_mutex_lock(&engine->lock);
+    tn_lock(&engine->lock);
     tn_context *c = engine->idle_contexts;
     if (c)
         engine->idle_contexts = c->next_idle;
-    pthread_mutex_unlock(&engine->lock);
+    tn_unlock(&engine->lock);
     return c;
 }
 
@@ -306,10 +307,10 @@ static void put_away(tn_engine *engine, tn_context *c, tenon_status status) {
         free_context(engine, c);
         return;
     }
-    pthread_mutex_lock(&engine->lock);
+    tn_lock(&engine->lock);
     c->next_idle = engine->idle_contexts;
     engine->idle_contexts = c;
-    pthread_mutex_unlock(&engine->lock);
+    tn_unlock(&engine->lock);
 }
 
 // Whether the limits have been lowered below what is held already.

@@ -1,5 +1,7 @@
 #include "cpu/weights.h"
 
+#include "base/lock.h"
+
 typedef struct tn_packed {
     struct tn_packed *next;
     tn_packing packing;
@@ -194,9 +196,9 @@ tenon_status tn_plan_packed(tn_planner *p, const tenon_value *weights, const tn_
     if (!weights->constant || !tn_fact_of(p, weights)->header.data)
         return plan_pack_step(p, weights, packing, count, packed);
     const float *data = NULL;
-    pthread_mutex_lock(&p->engine->packing_lock);
+    tn_lock(&p->engine->packing_lock);
     tenon_status status = find_or_pack(p, weights, packing, count, &data);
-    pthread_mutex_unlock(&p->engine->packing_lock);
+    tn_unlock(&p->engine->packing_lock);
     TN_TRY(status);
     return tn_plan_constant(p, TENON_FLOAT32, &(tn_shape){1, {count}}, data, packed);
 }
