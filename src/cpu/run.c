@@ -282,35 +282,36 @@ void tn_free_idle_contexts(tn_engine *engine) {
         free_context(engine, c);
 }
 
+static void put_away(tn_engine *engine, tn_context *c) {
+    tn_lock(&engine->lock);
+    c->next_idle = engine->idle_contexts;
+    engine->idle_contexts = c;
+    tn_unlock(&engine->lock);
+}
+
+// Takes over the context. One that passes a limit on memory gives back all that it has gathered.
 static tenon_status run_in(tn_context *c, const tenon_tensor *const *inputs, tenon_tensor **outputs,
-                           const tenon_run_options *options) {
-    const tn_engine *engine = c->request.engine;
+                           const tenon_run_options *options, bool *over_budget) {
+    tn_engine *engine = c->request.engine;
     const tenon_graph *graph = engine->model->graph;
     c->options = options;
     c->request.cancel = c->runner.cancel = options->cancel;
     c->request.team = tn_team_borrow(engine->threads, engine->cpus);
     tn_spares *outer_spares = tn_use_spares(&c->spares);
     tn_budget *outer_budget = tn_use_budget(&c->budget);
-    tenon_status status = run_main(c, graph, inputs, outputs);
+    tenon_status plain = run_main(c, graph, inputs, outputs), status = tn_budget_status(plain);
     tn_use_budget(outer_budget);
     tn_use_spares(outer_spares);
     for (size_t i = 0; i < graph->sink->inputs.count; i++)
         tn_budget_refund(&c->budget, outputs[i]);
     tn_trim_spares(&c->spares);
     tn_team_return(c->request.team);
-    return status;
-}
-
-// A context that memory did not suffice for gives back what it has gathered.
-static void put_away(tn_engine *engine, tn_context *c, tenon_status status) {
-    if (status == TENON_ERROR_MEMORY) {
+    *over_budget = status != plain;
+    if (*over_budget)
         free_context(engine, c);
-        return;
-    }
-    tn_lock(&engine->lock);
-    c->next_idle = engine->idle_contexts;
-    engine->idle_contexts = c;
-    tn_unlock(&engine->lock);
+    else
+        put_away(engine, c);
+    return status;
 }
 
 // Whether the limits have been lowered below what is held already.
@@ -324,16 +325,16 @@ static bool holds_too_much(const tn_context *c) {
 tenon_status tn_engine_run(tn_engine *engine, const tenon_tensor *const *inputs,
                            tenon_tensor **outputs, const tenon_run_options *options) {
     tn_context *c = take_idle_context(engine);
-    if (c) {
-        bool fits = !holds_too_much(c);
-        tenon_status status = fits ? run_in(c, inputs, outputs, options) : TENON_ERROR_MEMORY;
-        put_away(engine, c, status);
-        if (fits && tn_budget_status(status) == status)
+    bool over_budget = c && holds_too_much(c);
+    if (over_budget) {
+        free_context(engine, c);
+    } else if (c) {
+        tenon_status status = run_in(c, inputs, outputs, options, &over_budget);
+        if (!over_budget)
             return status;
-        tn_free_idle_contexts(engine);
     }
+    if (over_budget)
+        tn_free_idle_contexts(engine);
     TN_TRY_ALLOC(c = create_context(engine));
-    tenon_status status = run_in(c, inputs, outputs, options);
-    put_away(engine, c, status);
-    return tn_budget_status(status);
+    return run_in(c, inputs, outputs, options, &over_budget);
 }
