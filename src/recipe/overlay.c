@@ -174,6 +174,7 @@ tenon_status tn_recipe_resolve_stored(const tenon_recipe *given, const tn_entry 
     settings->patching.points_is_set = tenon_recipe_has(given, "patch-points");
     settings->patching.neighbors_is_set = tenon_recipe_has(given, "neighbors");
     settings->patching.ratios_is_set = tenon_recipe_has(given, "ratios");
+    settings->patching.conv_radius_is_set = tenon_recipe_has(given, "conv-radius");
     bool lacks_one = !settings->task || (settings->task == TENON_TASK_DETECT && !settings->head);
     const char *flags = graph && lacks_one ? tn_recipe_suggest(graph) : NULL;
     if (status == TENON_ERROR_ARGUMENT && lacks_one &&
