@@ -1,7 +1,6 @@
-#include <locale.h>
 #include <math.h>
-#include <stdlib.h>
 
+#include "base/decimal.h"
 #include "recipe/keys.h"
 
 static const char *skip_spaces(const char *text) {
@@ -38,8 +37,7 @@ tenon_status tn_parse_switch(const tn_key *key, const char *text, void *field) {
 
 // Reads up to `capacity` decimal numbers with one of `separators` between them. Returns how many,
 // or 0 if the text is anything else.
-static int scan_numbers(const char *text, const char *separators, locale_t locale, double *numbers,
-                        int capacity) {
+static int scan_numbers(const char *text, const char *separators, double *numbers, int capacity) {
     for (int count = 0; count < capacity;) {
         // A copy of the decimal part, so that "0x10" is never hexadecimal.
         char digits[64] = "", *end;
@@ -47,7 +45,7 @@ static int scan_numbers(const char *text, const char *separators, locale_t local
         size_t length = strspn(text, "0123456789+-.eE");
         if (length == 0 || length >= sizeof digits)
             return 0;
-        numbers[count++] = strtod_l(memcpy(digits, text, length), &end, locale);
+        numbers[count++] = tn_read_decimal(memcpy(digits, text, length), &end);
         text = skip_spaces(text + length);
         if (*end || (*text && !strchr(separators, *text)))
             return 0;
@@ -66,11 +64,7 @@ typedef struct number_form {
 // Reads from one number up to as many as the form has.
 static tenon_status read_list(const tn_key *key, const char *text, number_form form,
                               double *numbers, int *count) {
-    locale_t locale = newlocale(LC_NUMERIC_MASK, "C", NULL);
-    if (!locale)
-        return tn_fail(TENON_ERROR_MEMORY, "out of memory");
-    *count = scan_numbers(text, form.separators, locale, numbers, form.count);
-    freelocale(locale);
+    *count = scan_numbers(text, form.separators, numbers, form.count);
     if (!*count)
         return tn_bad_argument("'%s' is not %s", text, form.description);
     for (int i = 0; i < *count; i++) {

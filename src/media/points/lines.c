@@ -1,7 +1,6 @@
 #include "media/points/lines.h"
 
-#include <locale.h>
-#include <stdlib.h>
+#include "base/decimal.h"
 
 static bool is_space(char c) {
     return c == ' ' || c == '\t' || c == '\r';
@@ -80,11 +79,7 @@ tenon_status tn_lines_real(tn_text_lines *lines, double *value) {
     char digits[400], *end; // Room for the largest double, written out.
     size_t length = word.length < sizeof digits ? word.length : 0;
     *(char *)mempcpy(digits, word.start, length) = 0;
-    locale_t locale = newlocale(LC_ALL_MASK, "C", NULL); // The C library keeps this one ready.
-    if (!locale)
-        return tn_fail(TENON_ERROR_MEMORY, "out of memory");
-    *value = strtod_l(digits, &end, locale);
-    freelocale(locale);
+    *value = tn_read_decimal(digits, &end);
     if (end == digits + word.length)
         return TENON_OK;
     return tn_bad_line(lines, "'%s' is not a number%s", tn_word_text(word).text,

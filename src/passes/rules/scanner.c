@@ -1,9 +1,9 @@
 #include "passes/rules/scanner.h"
 
 #include <errno.h>
-#include <locale.h>
 #include <math.h>
-#include <stdlib.h>
+
+#include "base/decimal.h"
 
 static const char DIGITS[] = "0123456789", BYTE_ORDER_MARK[] = "\xef\xbb\xbf",
                   NO_BREAK_SPACE[] = "\xc2\xa0";
@@ -120,12 +120,8 @@ static tenon_status scan_decimal(tn_scanner *s, number *n) {
     const char *digits = s->next + (*s->next == '-');
     if (!is_digit(digits[*digits == '.']))
         return tn_scan_expected(s, "a number");
-    locale_t locale = newlocale(LC_NUMERIC_MASK, "C", NULL);
-    if (!locale)
-        return tn_fail(TENON_ERROR_MEMORY, "out of memory");
     char *end;
-    n->real = strtod_l(s->next, &end, locale);
-    freelocale(locale);
+    n->real = tn_read_decimal(s->next, &end);
     n->is_whole = end == digits + strspn(digits, DIGITS);
     errno = 0;
     n->whole = n->is_whole ? strtoll(s->next, NULL, 10) : 0;
