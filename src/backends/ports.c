@@ -108,8 +108,7 @@ tenon_status tn_ports_prepare(const tn_ports *ports, tenon_tensor **outputs) {
 
 tenon_status tn_ports_store(tenon_dtype dtype, size_t rank, const int64_t *dims, const void *data,
                             tenon_tensor **output) {
-    if (rank > TN_MAX_RANK)
-        return tn_fail(TENON_ERROR_LIMIT, "an output may have %d axes, not %zu", TN_MAX_RANK, rank);
+    TN_TRY(tn_check_limit(TENON_LIMIT_RANK, rank, "axes"));
     tn_shape shape = {(int)rank};
     tn_copy(shape.dims, dims, rank * sizeof *dims);
     TN_TRY(tn_tensor_renew(dtype, &shape, output));
