@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/decimal.h"
+
 // Blocks grow with the arena, until they are large enough to get huge pages.
 enum { ALIGNMENT = 16, SMALLEST_BLOCK = 4 << 10, LARGEST_BLOCK = 16 << 20 };
 
@@ -52,11 +54,11 @@ char *tn_arena_string(tn_arena *arena, const char *text) {
 char *tn_arena_vformat(tn_arena *arena, const char *format, va_list args) {
     va_list again;
     va_copy(again, args);
-    size_t size = (size_t)tn_max(vsnprintf(NULL, 0, format, again), 0) + 1;
+    size_t size = (size_t)tn_max(tn_vformat(NULL, 0, format, again), 0) + 1;
     va_end(again);
     char *text = tn_arena_allocate(arena, size);
     if (text)
-        vsnprintf(text, size, format, args);
+        tn_vformat(text, size, format, args);
     return text;
 }
 

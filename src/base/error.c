@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/decimal.h"
+
 // Fixed in size, so that running out of memory can be reported too.
 enum { MESSAGE_SIZE = 4096 };
 static _Thread_local char message[MESSAGE_SIZE];
@@ -23,7 +25,7 @@ __attribute__((format(printf, 3, 0))) static void compose(const char *before, co
                                                           const char *format, va_list args,
                                                           const char *after) {
     char formatted[MESSAGE_SIZE], whole[MESSAGE_SIZE] = "";
-    vsnprintf(formatted, sizeof formatted, format, args);
+    tn_vformat(formatted, sizeof formatted, format, args);
     append(whole, before);
     append(whole, *before ? joint : "");
     append(whole, formatted);
