@@ -1,4 +1,4 @@
-// libtenon-media: point clouds in files and in pictures. docs/point-files.md has the details.
+// libtenon-media: point clouds in files and in pictures. docs/point-clouds.md has the rest.
 #ifndef TENON_CLOUD_FILES_H
 #define TENON_CLOUD_FILES_H
 

@@ -1,5 +1,5 @@
 // libtenon-media: KITTI's calibration files, and its label lines, which hold boxes in a camera's
-// frame. docs/point-files.md has the details.
+// frame. docs/point-clouds.md has the rest.
 #ifndef TENON_KITTI_H
 #define TENON_KITTI_H
 

@@ -1,7 +1,7 @@
 // Rewriting a model by rules: patterns of operators, and what to put in their place.
 //
-// docs/rules.md describes the language. A set of rules is a value: nothing is registered anywhere,
-// and any number of threads may rewrite with one set at once.
+// docs/surgery/rules.md describes the language. A set of rules is a value: nothing is registered
+// anywhere, and any number of threads may rewrite with one set at once.
 #ifndef TENON_RULES_H
 #define TENON_RULES_H
 
