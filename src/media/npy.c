@@ -75,13 +75,13 @@ static tenon_status parse_shape(const char *header, tn_npy_layout *found) {
     for (at += 1 + strspn(at + 1, SPACES); *at != ')'; found->rank++) {
         if (*at < '0' || *at > '9')
             return bad_header("shape");
-        if (found->rank == TENON_MAX_RANK)
-            return tn_fail(TENON_ERROR_LIMIT, "it has more than %d axes", TENON_MAX_RANK);
         char *end;
-        found->dims[found->rank] = strtoll(at, &end, 10);
+        int64_t length = strtoll(at, &end, 10);
+        if (found->rank < TENON_MAX_RANK)
+            found->dims[found->rank] = length;
         at = end + strspn(end, "L," SPACES); // Python 2 put an L after some numbers.
     }
-    return TENON_OK;
+    return tn_check_limit(TENON_LIMIT_RANK, found->rank, "axes");
 }
 
 static tenon_status parse_header(const uint8_t *bytes, size_t size, tn_npy_layout *found) {

@@ -98,7 +98,7 @@ BAD_FILES = {
     "type '<c8'": npy_bytes(np.zeros(1, np.complex64)),
     "type '|O'": npy_bytes(np.array([None])),
     "holds records": npy_bytes(np.zeros(1, [("a", "f4")])),
-    "more than 12 axes": npy_bytes(np.zeros((1,) * 13)),
+    "13 axes is over the limit of 12": npy_bytes(np.zeros((1,) * 13)),
     "m.onnx: input 'x' is float64, but the model takes float32": npy_bytes(np.zeros((2, 3))),
     "has shape [3,2], but the model takes [2,3]": npy_bytes(np.zeros((3, 2), np.float32)),
 }
