@@ -1,7 +1,7 @@
-// A .npy file that loads is saved, and loads again as the same tensor.
+// A .npy file that loads is saved, and loads again as the same tensor. It is also read as points.
 #include <tenon/npy.h>
 
-#include "fuzz.h"
+#include "clouds.h"
 
 static bool same_tensors(const tenon_tensor *a, const tenon_tensor *b) {
     size_t rank = tenon_tensor_rank(a), bytes = tenon_tensor_bytes(a);
@@ -11,6 +11,7 @@ static bool same_tensors(const tenon_tensor *a, const tenon_tensor *b) {
 }
 
 void fuzz_input(const uint8_t *data, size_t size) {
+    fuzz_cloud("input.npy", data, size);
     tenon_tensor *tensor, *again;
     if (!fuzz_try(tenon_npy_load(fuzz_file("input.npy", data, size), &tensor)))
         return;

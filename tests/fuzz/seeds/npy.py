@@ -23,4 +23,6 @@ def seeds():
     yield saved(np.asfortranarray(cube.astype(">f4")), (2, 0))
     yield saved(np.array(1.5), (3, 0))
     yield saved(np.zeros((0, 3), "f2"))
-    yield saved(np.zeros(2, [("x", "f4"), ("shape", "u1")]))
+    yield saved(cube.reshape(3, 4))
+    yield saved(np.ones(2, [("x", "f4"), ("y", ">f8"), ("z", "i2"), ("shape", "u1"), ("s", "U1")]))
+    yield saved(np.ones(2, [("xyz", "f2", (3,)), ("rgb", "u2", (3,)), ("normal", "i1", (2, 1))]))
