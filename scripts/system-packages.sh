@@ -64,6 +64,7 @@ group_python() {
 group_test() {
     need libcmocka-dev has_library cmocka
     need ffmpeg has ffprobe
+    need libc-bin has localedef
     group_video
     group_graphviz
 }

@@ -1,5 +1,5 @@
 // Boxes as label lines, with the digits of KITTI's own files.
-#include <locale.h>
+#include <float.h>
 #include <math.h>
 
 #include "base/array.h"
@@ -53,9 +53,13 @@ static void put_or_mark(tn_phrase *line, double value, int mark) {
 }
 
 // The change of frame leaves a residue, which would give a zero a sign.
-static void put_computed(tn_phrase *line, const double *values, int count) {
-    for (int i = 0; i < count; i++)
-        tn_phrase_append(line, " %.2f", fabs(values[i]) < 1e-4 ? 0 : values[i]);
+static tenon_status append_computed(label_writer *writer, const double *values, int count) {
+    for (int i = 0; i < count; i++) {
+        char number[DBL_MAX_10_EXP + sizeof " -0.00"] = "";
+        tn_text_append(number, sizeof number, " %.2f", fabs(values[i]) < 1e-4 ? 0 : values[i]);
+        TN_TRY(append(writer, number));
+    }
+    return TENON_OK;
 }
 
 // `box` is NULL for an object that has none.
@@ -76,17 +80,14 @@ static tenon_status append_view(label_writer *writer, size_t index, const tn_cam
     if (!writer->boxes && box)
         tn_box_in_image(writer->calibration, box, writer->options.image_width,
                         writer->options.image_height, bounds);
-    put_computed(&line, bounds, 4);
-    return append(writer, line.text);
+    TN_TRY(append(writer, line.text));
+    return append_computed(writer, bounds, 4);
 }
 
 static tenon_status append_box(label_writer *writer, const tn_camera_box *box) {
-    tn_phrase size = {""}, place = {""};
-    put_computed(&size, (double[]){box->height, box->width, box->length}, 3);
-    put_computed(&place, box->bottom, 3);
-    put_computed(&place, &box->rotation, 1);
-    TN_TRY(append(writer, size.text));
-    return append(writer, place.text);
+    TN_TRY(append_computed(writer, (double[]){box->height, box->width, box->length}, 3));
+    TN_TRY(append_computed(writer, box->bottom, 3));
+    return append_computed(writer, &box->rotation, 1);
 }
 
 static tenon_status append_line(label_writer *writer, size_t index) {
@@ -104,16 +105,10 @@ static tenon_status append_line(label_writer *writer, size_t index) {
 }
 
 static tenon_status append_lines(label_writer *writer) {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
-    if (!plain)
-        return tn_fail(TENON_ERROR_MEMORY, "out of memory");
-    locale_t before = uselocale(plain); // For this thread alone.
-    tenon_status status = append(writer, "");
-    for (size_t i = 0; status == TENON_OK && i < writer->findings.count; i++)
-        status = append_line(writer, i);
-    uselocale(before);
-    freelocale(plain);
-    return status;
+    TN_TRY(append(writer, ""));
+    for (size_t i = 0; i < writer->findings.count; i++)
+        TN_TRY(append_line(writer, i));
+    return TENON_OK;
 }
 
 void tenon_kitti_options_init(tenon_kitti_options *options, size_t size) {
