@@ -1,8 +1,8 @@
 #include "recipe/labels.h"
 
-#include <stdio.h>
-#include <stdlib.h>
+#include <math.h>
 
+#include "base/decimal.h"
 #include "base/text.h"
 
 enum { MAX_INDEX = 9999999 };
@@ -39,12 +39,13 @@ static bool is_utf8(const char *text) {
 
 // Cuts `text` into trimmed lines, without the empty ones at the end.
 static tenon_status split_lines(tn_arena *arena, char *text, line_array *lines) {
-    if (strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0)
-        text += strlen(byte_order_mark);
     while (*text) {
         char *line = text, *end = text + strcspn(text, "\r\n");
         text = end + (end[0] != '\0') + (end[0] == '\r' && end[1] == '\n');
         *end = '\0';
+        // Files that were joined have one at the start of each part.
+        while (strncmp(line, byte_order_mark, strlen(byte_order_mark)) == 0)
+            line += strlen(byte_order_mark);
         if (!is_utf8(line))
             return tn_bad_argument("line %zu is not UTF-8; save it as UTF-8", lines->count + 1);
         TN_TRY(tn_array_push(arena, lines, trim(line)));
@@ -55,17 +56,17 @@ static tenon_status split_lines(tn_arena *arena, char *text, line_array *lines) 
 }
 
 // Where the name starts in "index,name", or NULL for another line. Spreadsheets also separate with
-// semicolons and tabs, and may quote the index or write it as "3.0".
+// semicolons and tabs, and may quote the index or write it as "3.0" or "3E+00".
 static char *after_index(char *line, unsigned long *index) {
     bool quoted = *line == '"';
     char *end = line + quoted;
     if (*end < '0' || *end > '9')
         return NULL;
-    *index = strtoul(end, &end, 10);
-    if (end[0] == '.' && end[1] == '0')
-        end += 1 + strspn(end + 1, "0");
-    if (quoted && *end++ != '"')
+    const char *decimal_end = end + strspn(end, "0123456789.eE+");
+    double number = tn_read_decimal(end, &end);
+    if (end > decimal_end || number != floor(number) || (quoted && *end++ != '"'))
         return NULL;
+    *index = (unsigned long)fmin(number, MAX_INDEX + 1);
     end += strspn(end, " ");
     return *end && strchr(",;\t", *end) ? end + 1 : NULL;
 }

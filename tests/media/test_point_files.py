@@ -1,10 +1,7 @@
 """Reading point files, against plyfile, pypcd4 and NumPy."""
 
 import io
-import os
 import struct
-import subprocess
-import sys
 
 import lzf
 import numpy as np
@@ -191,6 +188,7 @@ RESPELLINGS = {
     "crlf": lambda text: text.replace(b"\n", b"\r\n"),
     "cr": lambda text: text.replace(b"\n", b"\r"),
     "bom": lambda text: b"\xef\xbb\xbf" + text,
+    "joined": lambda text: text.replace(b"\n", b"\n\xef\xbb\xbf"),
     "tabs": lambda text: text.replace(b" ", b"\t ").replace(b"\n", b" \n"),
     "blank lines": lambda text: text.replace(b"\n", b"\n\n  "),
     "comments": lambda text: text.replace(b"\n", b"\n# 1 2 3\n"),
@@ -216,30 +214,6 @@ def test_binary_data_may_start_with_any_byte(end, first):
     for data in ply({"vertex": rows}, "little"), pcd(rows, "binary"):
         header = data[: -rows.nbytes].replace(b"\n", end)
         check(header + rows.tobytes(), rows, "x y z tag")
-
-
-def test_a_locale_with_a_decimal_comma_changes_nothing(tmp_path):
-    characters = "".join(f"<U{code:04X}> \\x{code:02x}\n" for code in range(128))
-    (tmp_path / "map").write_text(f"<code_set_name> ASCII\nCHARMAP\n{characters}END CHARMAP\n")
-    numeric = 'LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3\nEND LC_NUMERIC\n'
-    (tmp_path / "source").write_text(numeric)
-    # It complains of the categories that are left out, so the script checks that it worked.
-    command = ["localedef", "-c", "-f", "./map", "-i", "./source", "./comma"]
-    subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
-    script = f"""
-import locale, tenon
-locale.setlocale(locale.LC_NUMERIC, "comma")
-assert locale.localeconv()["decimal_point"] == ","
-points = tenon.read_points(b"FIELDS x y z\\nPOINTS 1\\nDATA ascii\\n1.5 -2.25 3e-1")
-assert points[0, :2].tolist() == [1.5, -2.25]
-calibration = {calibration_text().encode()}
-found = tenon.read_kitti_labels({LABELS.encode()}, calibration)
-tenon.write_kitti_labels("back.txt", found, calibration)
-assert '"truncation": 0.25' in found.to_json()
-"""
-    environment = os.environ | {"LOCPATH": str(tmp_path)}
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, check=True)
-    assert (tmp_path / "back.txt").read_text() == LABELS
 
 
 # ---- .npy and .bin

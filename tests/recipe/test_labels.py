@@ -38,6 +38,7 @@ def test_every_way_of_saving_reads_the_same(classify, text):
     for contents in [
         text.encode(),
         text.encode("utf-8-sig"),
+        b"".join(line.encode("utf-8-sig") for line in text.splitlines(keepends=True)),
         text.rstrip().encode(),
         (text + "\n \n").encode(),
         text.replace("\n", " \r\n").encode(),
@@ -51,6 +52,8 @@ def test_every_way_of_saving_reads_the_same(classify, text):
 def test_classes_may_be_out_of_order_nameless_or_numbers(classify):
     assert labels_in(classify(b"3,d\n\n0,a\n1,b\n")) == ["a", "b", None, "d"]
     assert labels_in(classify(b"a\n\nc\nd\n")) == ["a", None, "c", "d"]
+    assert labels_in(classify(b"0E+00,a\n1.0,b\n2.000e+00,c\n3,d\n")) == ["a", "b", "c", "d"]
+    assert labels_in(classify(b"0.5,a\n0x1,b\n2e,c\nd\n")) == ["0.5,a", "0x1,b", "2e,c", "d"]
     assert labels_in(classify(b"7\n8\n9\n1,000\n")) == ["7", "8", "9", "1,000"]
 
 

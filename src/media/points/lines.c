@@ -17,8 +17,6 @@ static char separator_of(const char *at, const char *end) {
 
 tn_text_lines tn_text_lines_of(const void *text, size_t size) {
     const char *at = size ? text : "", *end = at + size;
-    if (size >= 3 && memcmp(at, "\xef\xbb\xbf", 3) == 0)
-        at += 3;
     return (tn_text_lines){at, at, at, end, 0, separator_of(at, end)};
 }
 
@@ -32,6 +30,15 @@ static void skip_spaces(tn_text_lines *lines) {
         lines->at++;
 }
 
+// Files that were joined have a byte order mark at the start of each part.
+static void skip_margin(tn_text_lines *lines) {
+    skip_spaces(lines);
+    while (lines->line_end - lines->at >= 3 && memcmp(lines->at, "\xef\xbb\xbf", 3) == 0) {
+        lines->at += 3;
+        skip_spaces(lines);
+    }
+}
+
 bool tn_lines_next(tn_text_lines *lines) {
     while (lines->rest < lines->end) {
         const char *separator = memchr(lines->rest, lines->separator, tn_lines_bytes_left(lines));
@@ -39,7 +46,7 @@ bool tn_lines_next(tn_text_lines *lines) {
         lines->line_end = separator ? separator : lines->end;
         lines->rest = separator ? separator + 1 : lines->end;
         lines->number++;
-        skip_spaces(lines);
+        skip_margin(lines);
         if (lines->at < lines->line_end && *lines->at != '#')
             return true;
     }

@@ -23,13 +23,14 @@ typedef struct tn_text_lines {
     char separator;
 } tn_text_lines;
 
-// Before the first line, and past any UTF-8 byte order mark.
+// Before the first line.
 tn_text_lines tn_text_lines_of(const void *text, size_t size);
 
 // Refuses UTF-16, with the way out.
 tenon_status tn_check_not_utf16(const void *text, size_t size);
 
-// Moves to the next line that is neither blank nor a comment from '#'. False if there is none.
+// Moves to the next line that is neither blank nor a comment from '#', and past any UTF-8 byte
+// order mark. False if there is none.
 bool tn_lines_next(tn_text_lines *lines);
 
 tn_word tn_lines_word(tn_text_lines *lines);
