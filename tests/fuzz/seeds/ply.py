@@ -27,3 +27,4 @@ def seeds():
     for order in None, "<", ">":
         for colour_type in TYPES:
             yield ply(order, colour_type)
+    yield ply(None, "float").replace("red", "rgb").replace("green", "i").replace("blue", "alpha")

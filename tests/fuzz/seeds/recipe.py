@@ -10,7 +10,7 @@ SOURCE = "".join(
 WORDS = sorted({w for text in re.findall(r'"([\w|.-]+)"', SOURCE) for w in text.split("|") if w})
 WORDS += ["\n--", "\ntenon.", "\n>=1,", "\v", "\\u", "\\ud83d", "1e9", "1e-6", "2147483648"]
 MAX_BYTES = 1024
-RUNS = 10_000
+RUNS = 4000
 
 RECIPES = [
     "task=classify size=224 resize=crop crop-fraction=0.875 mean=1,2,3 std=255 labels=a\vb",

@@ -17,7 +17,7 @@ REWRITES = [
     "match Identity(x) where constant(x), x == [2, 2] replace x",
     'match Relu(Conv(x, w, b?, ...rest)) replace a.b::Fused(x, w, b, ...rest, kind="Relu")',
     "match Conv(x, w, strides=[1, 2], group=g?) replace Conv(x, Neg(w), strides=[1, 2])",
-    "opset 11..24 match Clip(x, _, m) where size(m) == 1, m >= 6 replace Min(x, m)",
+    "opset 11..24 match Clip(x, _?, m) where size(m) == 1, m >= 6 replace Min(x, m)",
     "backend tensorrt, cpu match Div(x, 6 | 2) replace Mul(x, 1/6)",
     "s = Add(x, 3) match Clip(s, max=6.0) replace Where(Less(s, 6), s, 6)",
     "match Add(x, x) where dim(x, -3) != 5, rank(x) > 1 replace Mul(x, [2])",
@@ -27,6 +27,7 @@ REWRITES = [
     "match Relu(x) replace Reshape(Pad(Abs(x), pads=[0,0,0,0,0,0,0,0]), [0, 2, 3, -1])",
     "match Relu(x) replace Slice(Concat(x, x, axis=1), [0], [2], [1])",
     "match Shape(x) replace Add(Size(x), [1, 2, 3, 4])",
+    "match Div(Clip(x, _?, y, ...r), y, ...r) replace Div(Min(x, y), y, ...r)",
     "match Sub(x, y) replace Add(x, Neg(y)) rule back match Add(x, Neg(y)) replace Sub(x, y)",
 ]
 
