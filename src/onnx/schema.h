@@ -129,6 +129,29 @@ static inline uint32_t tn_attribute_tag(tn_attribute_kind kind) {
     return (size_t)kind < TN_COUNT_OF(tags) ? tags[kind] : 0;
 }
 
+// What a field holds. The messages come before TN_PART_NAME.
+typedef enum tn_part {
+    TN_PART_MODEL,
+    TN_PART_OPSET,
+    TN_PART_ENTRY,
+    TN_PART_FUNCTION,
+    TN_PART_GRAPH,
+    TN_PART_NODE,
+    TN_PART_ATTRIBUTE,
+    TN_PART_TENSOR,
+    TN_PART_SPARSE,
+    TN_PART_INFO,
+    TN_PART_TYPE,
+    TN_PART_TENSOR_TYPE,
+    TN_PART_SHAPE,
+    TN_PART_DIM,
+    TN_PART_NAME,    // Becomes a C string.
+    TN_PART_NUMBERS, // May be packed.
+    TN_PART_OTHER,
+} tn_part;
+
+tn_part tn_part_of(tn_part message, uint32_t tag);
+
 // Fails unless the bytes are a model whose fields above can all be read, and says what they are
 // instead if it can tell.
 tenon_status tn_onnx_check(tn_bytes file);
