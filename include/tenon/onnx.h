@@ -28,6 +28,10 @@ TENON_API tenon_status tenon_model_load(const char *path, const tenon_load_optio
 TENON_API tenon_status tenon_model_parse(const void *bytes, size_t size,
                                          const tenon_load_options *options, tenon_model **model);
 
+// The external data files that loading read, in order; NULL after the last. Each path is absolute,
+// and ends with the name that the model gives, which may be a link. Copies and edits keep the list.
+TENON_API const char *tenon_model_data_file(const tenon_model *model, size_t index);
+
 typedef struct tenon_save_options {
     size_t size;
     // Put the weights in "<path>.data". A model over protobuf's 2 GB gets that regardless.

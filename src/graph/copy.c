@@ -247,6 +247,9 @@ static tenon_status copy_model(copier *c, const tenon_model *source) {
     }
     for (size_t i = 0; i < source->functions.count; i++)
         TN_TRY(copy_function(c, &source->functions.items[i]));
+    TN_TRY(tn_index_functions(model));
+    for (size_t i = 0; i < source->data_files.count; i++)
+        TN_TRY(tn_model_add_data_file(model, source->data_files.items[i]));
     TN_TRY(copy_removals(c, source->removals));
     return copy_graph(c, model->graph, source->graph);
 }

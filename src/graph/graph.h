@@ -157,11 +157,14 @@ struct tenon_model {
     const char *producer_name, *producer_version; // NULL where absent.
     tn_opsets opsets;
     TN_ARRAY(tn_function) functions;
+    const tn_function **functions_by_name; // See tn_index_functions.
+    TN_ARRAY(const char *) data_files;
     TN_ARRAY(tn_metadata) metadata;
     tn_bytes extra;
     TN_ARRAY(tenon_value *) values;             // All that were ever made, by id.
     TN_ARRAY(tenon_tensor *) attribute_tensors; // The references that attributes hold.
     tn_map value_names; // Of every graph, so that fresh names shadow nothing.
+    size_t node_count;  // In all its graphs, without the sinks and the nodes that were removed.
     size_t node_serial, name_serial;
     size_t link_changes;     // Counts the inputs that have been connected or disconnected.
     const char *editor;      // The pass or rule that is at work in a public edit; else NULL.
@@ -178,6 +181,11 @@ struct tenon_model {
 
 // A model with an empty graph and no operator sets.
 tenon_status tn_model_create(tenon_model **model);
+
+// Lets calls find the functions, once all have been added. Two with one name are an error.
+tenon_status tn_index_functions(tenon_model *model);
+
+tenon_status tn_model_add_data_file(tenon_model *model, const char *path);
 
 // A graph for a function (`owner` is NULL), or for an attribute that `owner` is about to get.
 tenon_status tn_graph_create(tenon_model *model, tenon_node *owner, tenon_graph **graph);

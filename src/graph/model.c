@@ -1,4 +1,6 @@
 // A model's life, operator sets and metadata.
+#include <stdlib.h>
+
 #include "graph/graph.h"
 
 tenon_status tn_model_create(tenon_model **model) {
@@ -85,16 +87,41 @@ tenon_status tenon_model_import_opset(tenon_model *model, const char *domain, in
     return tn_array_push(&model->arena, &model->opsets, (tn_opset){domain, version});
 }
 
+static int compare_functions(const void *left, const void *right) {
+    const tn_function *a = *(const tn_function *const *)left,
+                      *b = *(const tn_function *const *)right;
+    int order = strcmp(a->name, b->name);
+    if (!order)
+        order = strcmp(short_domain(a->domain), short_domain(b->domain));
+    return order ? order : strcmp(a->overload, b->overload);
+}
+
+tenon_status tn_index_functions(tenon_model *model) {
+    size_t count = model->functions.count;
+    const tn_function **sorted = tn_arena_new(&model->arena, const tn_function *, count);
+    TN_TRY_ALLOC(model->functions_by_name = sorted);
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = &model->functions.items[i];
+    qsort(sorted, count, sizeof(tn_function *), compare_functions);
+    for (size_t i = 1; i < count; i++)
+        if (compare_functions(&sorted[i - 1], &sorted[i]) == 0)
+            return tn_invalid("function '%s' is defined twice", sorted[i]->name);
+    return TENON_OK;
+}
+
 const tn_function *tn_node_function(const tenon_node *node) {
     const tenon_model *model = node->graph->model;
-    for (size_t i = 0; i < model->functions.count; i++) {
-        const tn_function *function = &model->functions.items[i];
-        if (tn_equal(function->name, node->op) &&
-            tn_equal(short_domain(function->domain), node->domain) &&
-            tn_equal(function->overload, node->overload))
-            return function;
-    }
-    return NULL;
+    if (!model->functions.count)
+        return NULL;
+    const tn_function *wanted = &(tn_function){node->op, node->domain, node->overload};
+    const tn_function **found = bsearch(&wanted, model->functions_by_name, model->functions.count,
+                                        sizeof(tn_function *), compare_functions);
+    return found ? *found : NULL;
+}
+
+tenon_status tn_model_add_data_file(tenon_model *model, const char *path) {
+    TN_TRY_ALLOC(path = tn_arena_string(&model->arena, path));
+    return tn_array_push(&model->arena, &model->data_files, path);
 }
 
 static size_t metadata_index(const tenon_model *model, const char *key) {

@@ -13,7 +13,7 @@ tenon_status tn_node_create(tenon_graph *graph, tenon_node *before, const char *
                             const char *op, const char *name, tenon_node **node) {
     *node = NULL;
     tenon_model *model = graph->model;
-    TN_TRY(tn_check_limit(TENON_LIMIT_NODES, model->node_serial + 1, "nodes"));
+    TN_TRY(tn_check_limit(TENON_LIMIT_NODES, model->node_count + 1, "nodes"));
     tenon_node *made = tn_arena_new(&model->arena, tenon_node, 1);
     TN_TRY_ALLOC(made);
     *made = (tenon_node){
@@ -32,6 +32,7 @@ tenon_status tn_node_create(tenon_graph *graph, tenon_node *before, const char *
     *(made->previous ? &made->previous->next : &graph->first) = made;
     *(before ? &before->previous : &graph->last) = made;
     graph->node_count++;
+    model->node_count++;
     *node = made;
     return TENON_OK;
 }
@@ -164,6 +165,7 @@ void tn_node_detach(tenon_node *node) {
     *(node->previous ? &node->previous->next : &graph->first) = node->next;
     *(node->next ? &node->next->previous : &graph->last) = node->previous;
     graph->node_count--;
+    graph->model->node_count--;
     node->removed = true;
     tenon_model *model = graph->model;
     if (model->editor && !node->removal.editor) {

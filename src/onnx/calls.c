@@ -1,54 +1,66 @@
-// Checking that calls between local functions come to an end.
-#include "onnx/loader.h"
+#include "onnx/calls.h"
 
 enum { UNSEEN = 0, OPEN = -1 };
 
-typedef struct call_checker {
+typedef struct sorter {
     const tenon_model *model;
     int *levels; // For each function that is done: the longest chain of calls that starts with it.
-    int depth;   // How many functions are open.
-    int deepest; // The most levels among those that the innermost open one calls.
-} call_checker;
+    size_t *order, done;
+    TN_ARRAY(size_t) called; // By the functions that are open, the innermost's last.
+} sorter;
 
-static tenon_status check_function(call_checker *c, const tn_function *function);
-
-static tenon_status check_graph(void *context, tenon_graph *graph) {
+static tenon_status list_calls(void *context, tenon_graph *graph) {
+    sorter *s = context;
     TN_EACH_NODE (node, graph) {
         const tn_function *called = tn_node_function(node);
         if (called)
-            TN_TRY(check_function(context, called));
+            TN_TRY(tn_array_push(NULL, &s->called, (size_t)(called - s->model->functions.items)));
     }
     return TENON_OK;
 }
 
-static tenon_status count_levels(const call_checker *outer, tenon_graph *body, int *levels) {
-    call_checker inner = {outer->model, outer->levels, outer->depth + 1};
-    *levels = OPEN;
-    TN_TRY(tn_graph_visit(body, check_graph, &inner));
+static tenon_status place(sorter *s, size_t index, int depth);
+
+// The calls are listed first, so that the depths of graphs and of calls do not multiply on the
+// stack.
+static tenon_status count_levels(sorter *s, tenon_graph *body, int depth, int *levels) {
+    size_t first = s->called.count;
+    TN_TRY(tn_graph_visit(body, list_calls, s));
     tenon_graph *default_graph;
     for (size_t i = 0; (default_graph = tn_node_subgraph_at(body->sink, i)); i++)
-        TN_TRY(tn_graph_visit(default_graph, check_graph, &inner));
-    *levels = inner.deepest + 1;
+        TN_TRY(tn_graph_visit(default_graph, list_calls, s));
+    int64_t deepest = 0;
+    for (size_t i = first; i < s->called.count; i++) {
+        TN_TRY(place(s, s->called.items[i], depth + 1));
+        deepest = tn_max(deepest, s->levels[s->called.items[i]]);
+    }
+    s->called.count = first;
+    *levels = (int)deepest + 1;
     return TENON_OK;
 }
 
-static tenon_status check_function(call_checker *c, const tn_function *function) {
-    int *levels = &c->levels[function - c->model->functions.items];
+static tenon_status place(sorter *s, size_t index, int depth) {
+    const tn_function *function = &s->model->functions.items[index];
+    int *levels = &s->levels[index];
     if (*levels == OPEN)
         return tn_invalid("function '%s' is recursive, which ONNX does not allow", function->name);
-    TN_TRY(
-        tn_check_limit(TENON_LIMIT_NESTING, c->depth + tn_max(*levels, 1), "levels of functions"));
-    if (*levels == UNSEEN)
-        TN_TRY(count_levels(c, function->body, levels));
-    c->deepest = (int)tn_max(c->deepest, *levels);
+    TN_TRY(tn_check_limit(TENON_LIMIT_NESTING, depth + tn_max(*levels, 1), "levels of functions"));
+    if (*levels != UNSEEN)
+        return TENON_OK;
+    *levels = OPEN;
+    TN_TRY(count_levels(s, function->body, depth, levels));
+    if (s->order)
+        s->order[s->done++] = index;
     return TENON_OK;
 }
 
-tenon_status tn_check_calls(const tenon_model *model) {
+tenon_status tn_order_functions(const tenon_model *model, size_t *order) {
     TN_SCOPED int *levels = tn_new(int, model->functions.count);
     TN_TRY_ALLOC(levels);
-    call_checker c = {model, levels};
-    for (size_t i = 0; i < model->functions.count; i++)
-        TN_TRY(check_function(&c, &model->functions.items[i]));
-    return TENON_OK;
+    sorter s = {model, levels, order};
+    tenon_status status = TENON_OK;
+    for (size_t i = 0; status == TENON_OK && i < model->functions.count; i++)
+        status = place(&s, i, 0);
+    tn_free(s.called.items);
+    return status;
 }

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <tenon/onnx.h>
 
 // The folders that data may lie in, with links resolved and a slash at the end. A model that is a
 // link has two, the link's and its target's: in Hugging Face's cache, all files link to one folder.
@@ -67,7 +68,7 @@ static tenon_status resolve(tn_data_files *files, const char *location, char res
         if (!realpath(path, resolved))
             continue;
         if (files->allow_outside_links || is_within(&allowed, resolved))
-            return TENON_OK;
+            return tn_array_push(&files->arena, &files->paths, path);
         return tn_fail(TENON_ERROR_IO,
                        "it is a link that leaves the model's folder; copy the file there or, if "
                        "you trust the model, allow outside links");
@@ -86,6 +87,9 @@ static tenon_status open_file(tn_data_files *files, const char *location, tn_blo
     TN_TRY(tn_array_reserve(&files->arena, &files->blobs, files->blobs.count + 1));
     TN_TRY(tn_blob_open(path, blob));
     files->blobs.items[files->blobs.count++] = *blob;
+    files->total_bytes = tn_size_add(files->total_bytes, (*blob)->size);
+    TN_TRY(tn_check_limit(TENON_LIMIT_FILE_BYTES, files->total_bytes,
+                          "bytes in the model and its data"));
     return tn_map_set(&files->arena, &files->by_location, location, *blob);
 }
 
@@ -136,6 +140,16 @@ tenon_status tn_data_files_find(tn_data_files *files, tn_bytes tensor, size_t us
     TN_TRY_ALLOC(location);
     return tn_within(find_range(files, location, tensor, usual_size, blob, bytes),
                      "data file '%.200s'", location);
+}
+
+tenon_status tn_data_files_record(const tn_data_files *files, tenon_model *model) {
+    for (size_t i = 0; i < files->paths.count; i++)
+        TN_TRY(tn_model_add_data_file(model, files->paths.items[i]));
+    return TENON_OK;
+}
+
+const char *tenon_model_data_file(const tenon_model *model, size_t index) {
+    return index < model->data_files.count ? model->data_files.items[index] : NULL;
 }
 
 void tn_data_files_close(tn_data_files *files) {

@@ -2,10 +2,14 @@
 #include "onnx/load.h"
 
 #include "base/options.h"
+#include "onnx/calls.h"
 #include "onnx/loader.h"
 
 static tenon_status read_opsets(tn_arena *arena, tn_bytes message, uint32_t tag,
                                 tn_opsets *opsets) {
+    if (tn_count_fields(message, tag) > TN_MOST_SEARCHED)
+        return tn_fail(TENON_ERROR_LIMIT, "it imports more than %d operator sets",
+                       TN_MOST_SEARCHED);
     TN_EACH_FIELD (field, message, tag) {
         tn_opset opset = {.domain = tn_find_string(arena, field.contents, TN_OPSET_DOMAIN),
                           .version = tn_find_int(field.contents, TN_OPSET_VERSION)};
@@ -17,7 +21,7 @@ static tenon_status read_opsets(tn_arena *arena, tn_bytes message, uint32_t tag,
     return TENON_OK;
 }
 
-static tenon_status read_function(tn_loader *loader, tn_bytes message, tn_map *known) {
+static tenon_status read_function(tn_loader *loader, tn_bytes message) {
     tenon_model *model = loader->model;
     tn_function function = {
         .name = tn_find_string(&model->arena, message, TN_FUNCTION_NAME),
@@ -25,12 +29,6 @@ static tenon_status read_function(tn_loader *loader, tn_bytes message, tn_map *k
         .overload = tn_find_string(&model->arena, message, TN_FUNCTION_OVERLOAD),
     };
     TN_TRY_ALLOC(function.name && function.domain && function.overload);
-    char *key = tn_arena_format(&loader->scratch, "%s::%s::%s", function.domain, function.name,
-                                function.overload);
-    TN_TRY_ALLOC(key);
-    if (tn_map_get(known, key))
-        return tn_invalid("function '%s' is defined twice", function.name);
-    TN_TRY(tn_map_set(&loader->scratch, known, key, key));
     TN_TRY(read_opsets(&model->arena, message, TN_FUNCTION_OPSET, &function.opsets));
     TN_TRY(tn_graph_create(model, NULL, &function.body));
     loader->function = &function;
@@ -81,11 +79,13 @@ static tenon_status read_model(tn_loader *loader) {
     TN_TRY(tn_model_create(&loader->model));
     tenon_model *model = loader->model;
     TN_TRY(read_description(model, message));
-    tn_map known_functions = {0};
+
     TN_EACH_FIELD (field, message, TN_MODEL_FUNCTION)
-        TN_TRY(read_function(loader, field.contents, &known_functions));
-    TN_TRY(tn_check_calls(model));
+        TN_TRY(read_function(loader, field.contents));
+    TN_TRY(tn_index_functions(model));
+    TN_TRY(tn_order_functions(model, NULL));
     TN_TRY(tn_read_graph(loader, tn_find_bytes(message, TN_MODEL_GRAPH), model->graph));
+    TN_TRY(tn_data_files_record(&loader->data_files, model));
     return tenon_graph_sort(model->graph);
 }
 
@@ -94,8 +94,9 @@ tenon_status tn_onnx_load(tn_blob *file, const char *path, const tenon_load_opti
     tenon_load_options options;
     tenon_load_options_init(&options, sizeof options);
     tenon_status status = tn_options_read(&options, sizeof options, given);
-    tn_loader loader = {.file = file,
-                        .data_files = {path, options.data_folder, options.allow_outside_links}};
+    tn_loader loader = {
+        .file = file,
+        .data_files = {path, options.data_folder, options.allow_outside_links, file->size}};
     if (status == TENON_OK)
         status = read_model(&loader);
     if (status == TENON_OK)

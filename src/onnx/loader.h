@@ -7,6 +7,10 @@
 
 #include "onnx/external.h"
 
+// A node's attributes, and a model's operator sets, are searched one by one. Real ones have a few,
+// and a crafted file with very many would take minutes to load.
+enum { TN_MOST_SEARCHED = 1024 };
+
 typedef struct tn_loader {
     tenon_model *model;
     tn_blob *file;
@@ -34,8 +38,5 @@ tenon_status tn_read_shape(tn_bytes message, uint32_t tag, tn_shape *shape);
 
 // Makes `value` a constant from a SparseTensorProto.
 tenon_status tn_read_sparse_constant(tn_loader *loader, tn_bytes message, tenon_value *value);
-
-// Fails if local functions call each other in a circle, or too deeply.
-tenon_status tn_check_calls(const tenon_model *model);
 
 #endif

@@ -75,6 +75,9 @@ static tenon_status set_attribute(tn_loader *loader, tn_bytes message, tenon_nod
                                   tn_attribute *attribute) {
     if (tn_node_attribute(node, attribute->name))
         return tn_invalid("it is given twice");
+    if (node->attributes.count == TN_MOST_SEARCHED)
+        return tn_fail(TENON_ERROR_LIMIT, "a node may have at most %d attributes",
+                       TN_MOST_SEARCHED);
     if (attribute->reference && (!loader->function || node == node->graph->sink))
         return tn_invalid("it refers to '%s', but is not in a function's body",
                           attribute->reference);
@@ -150,6 +153,8 @@ static tenon_status connect_node(tn_loader *loader, tn_bytes message, tenon_node
 }
 
 tenon_status tn_read_nodes(tn_loader *loader, tn_bytes message, uint32_t tag, tenon_graph *graph) {
+    TN_TRY(tn_check_limit(TENON_LIMIT_NODES,
+                          loader->model->node_count + tn_count_fields(message, tag), "nodes"));
     TN_EACH_FIELD (field, message, tag)
         TN_TRY(create_node(loader, field.contents, graph));
     tenon_node *node = graph->first;

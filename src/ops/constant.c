@@ -144,8 +144,10 @@ static tenon_status infer_range(const tn_rule *rule) {
     double length = range_length(in[0].contents, in[1].contents, in[2].contents);
     if (isnan(length))
         return tn_invalid("the length of the range is not a number");
-    if (length > 0x1p53)
-        return tn_fail(TENON_ERROR_LIMIT, "the range would have %g elements", length);
+    double bytes = length * (double)tenon_dtype_size(output->dtype);
+    if (length > 0x1p53) // Any less is refused only if the tensor is made.
+        TN_TRY(tn_check_limit(TENON_LIMIT_TENSOR_BYTES,
+                              bytes < 0x1p64 ? (uint64_t)bytes : UINT64_MAX, "bytes"));
     output->dims[0] = tn_dim_of((int64_t)fmax(length, 0));
     return TENON_OK;
 }

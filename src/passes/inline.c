@@ -1,18 +1,72 @@
+#include "onnx/calls.h"
 #include "passes/passes.h"
 
-// Inlines the calls from `first` up to `end`, and the calls that those bring. Loading has refused
-// functions that are recursive or nested too deeply.
-static tenon_status inline_range(tenon_node *first, const tenon_node *end) {
-    for (tenon_node *node = first; node != end; node = tenon_node_next(node)) {
+// ---- Counting first, since forty functions that each call the next twice are a small file
+
+// What a graph comes to: its nodes, and copies of the graphs that its function's caller gives.
+typedef struct tally {
+    size_t nodes, given_graphs;
+} tally;
+
+static void add(tally *sum, size_t times, tally more) {
+    sum->nodes = tn_size_add(sum->nodes, tn_size_mul(times, more.nodes));
+    sum->given_graphs = tn_size_add(sum->given_graphs, tn_size_mul(times, more.given_graphs));
+}
+
+static tally count_graph(const tenon_graph *graph, const tally *functions);
+
+static tally count_subgraphs(const tenon_node *node, const tally *functions) {
+    tally sum = {0};
+    const tenon_graph *subgraph;
+    for (size_t i = 0; (subgraph = tn_node_subgraph_at(node, i)); i++)
+        add(&sum, 1, count_graph(subgraph, functions));
+    for (size_t i = 0; i < node->attributes.count; i++)
+        sum.given_graphs += node->attributes.items[i].reference &&
+                            tn_attribute_holds_graphs(&node->attributes.items[i]);
+    return sum;
+}
+
+// A call that gives several graphs is counted as if each reference were to all of them.
+static tally count_graph(const tenon_graph *graph, const tally *functions) {
+    tally sum = {0};
+    TN_EACH_NODE (node, graph) {
+        const tn_function *called = tn_node_function(node);
+        tally own = called ? functions[called - graph->model->functions.items] : (tally){1, 1};
+        add(&sum, 1, (tally){own.nodes});
+        add(&sum, own.given_graphs, count_subgraphs(node, functions));
+        for (size_t i = 0; called && i < node->outputs.count; i++)
+            add(&sum, 1, (tally){tn_output(node, i) != NULL}); // An Identity passes it on.
+    }
+    return sum;
+}
+
+static tenon_status check_inlined_size(const tenon_model *model) {
+    TN_SCOPED size_t *order = tn_new(size_t, model->functions.count);
+    TN_SCOPED tally *functions = tn_new(tally, model->functions.count);
+    TN_TRY_ALLOC(order && functions);
+    TN_TRY(tn_order_functions(model, order));
+    for (size_t i = 0; i < model->functions.count; i++) {
+        const tenon_graph *body = model->functions.items[order[i]].body;
+        tally sum = count_graph(body, functions), defaults = count_subgraphs(body->sink, functions);
+        add(&sum, sum.given_graphs, (tally){defaults.nodes});
+        functions[order[i]] = sum;
+    }
+    return tn_check_limit(TENON_LIMIT_NODES, count_graph(model->graph, functions).nodes,
+                          "nodes, with functions inlined,");
+}
+
+// ---- Inlining
+
+// Each call's body is looked at next, for the calls that it brings.
+static tenon_status inline_calls(void *context, tenon_graph *graph) {
+    (void)context;
+    for (tenon_node *node = graph->first, *before = NULL; node;
+         node = before ? before->next : graph->first) {
         const tn_function *function = tn_node_function(node);
-        tenon_graph *subgraph;
-        for (size_t i = 0; !function && (subgraph = tn_node_subgraph_at(node, i)); i++)
-            TN_TRY(inline_range(subgraph->first, NULL));
-        if (!function)
-            continue;
-        tenon_node *before = node->previous;
-        TN_TRY(tn_node_inline(node, function));
-        TN_TRY(inline_range(before ? before->next : node->graph->first, node->next));
+        if (function)
+            TN_TRY(tn_node_inline(node, function));
+        else
+            before = node;
     }
     return TENON_OK;
 }
@@ -31,7 +85,8 @@ tenon_status tn_inline_functions(tenon_model *model) {
     for (size_t i = 0; i < model->functions.count; i++)
         TN_TRY(tn_within(tenon_graph_sort(model->functions.items[i].body), "function '%s'",
                          model->functions.items[i].name));
-    TN_TRY(inline_range(model->graph->first, NULL));
+    TN_TRY(check_inlined_size(model));
+    TN_TRY(tn_graph_visit(model->graph, inline_calls, NULL));
     model->functions.count = 0;
     return tn_graph_visit(model->graph, import_domains, model);
 }

@@ -10,7 +10,7 @@ from onnx import TensorProto, helper, numpy_helper
 import tenon
 from support.onnx_files import assert_same_model, loaded, round_trip, save, serialize
 from support.oracle import assert_agree, make_model, run_onnxruntime
-from tenon._library import lib
+from tenon._library import ffi, lib
 
 WEIGHT = np.arange(4, dtype=np.float32)
 
@@ -160,3 +160,28 @@ def test_data_is_found_beside_the_target_of_a_linked_model(tmp_path):
     (tmp_path / "store" / "w.bin").write_bytes(WEIGHT.tobytes())
     (tmp_path / "latest.onnx").symlink_to(path)
     assert weight_of(tmp_path / "latest.onnx") == WEIGHT.tolist()
+
+
+def test_the_files_that_were_read_are_listed_and_are_never_written(tmp_path):
+    path = pointing_at(tmp_path / "m.onnx", location="sub/link.bin")
+    (tmp_path / "w.bin").write_bytes(WEIGHT.tobytes())
+    (tmp_path / "sub").mkdir()
+    (tmp_path / "sub" / "link.bin").symlink_to("../w.bin")
+    before, copy = set(tmp_path.rglob("*")), ffi.new("tenon_model **")
+    with loaded(path) as model:
+        assert lib.tenon_model_clone(model, copy) == lib.TENON_OK
+    listed = [lib.tenon_model_data_file(copy[0], index) for index in range(2)]
+    assert ffi.string(listed[0]) == os.fsencode(tmp_path / "sub" / "link.bin")
+    assert listed[1] == ffi.NULL
+    lib.tenon_model_free(copy[0])
+
+    large = np.arange(1024, dtype=np.float32)
+    (tmp_path / "w.bin").write_bytes(large.tobytes())
+    stamp = (tmp_path / "w.bin").stat().st_ctime_ns
+    with loaded(pointing_at(path, large.shape, location="sub/link.bin")) as model:
+        save(model, tmp_path / "out.onnx", external_data=True)
+    assert {file.name for file in set(tmp_path.rglob("*")) - before} == {
+        "out.onnx",
+        "out.onnx.data",
+    }
+    assert (tmp_path / "w.bin").stat().st_ctime_ns == stamp

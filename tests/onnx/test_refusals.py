@@ -126,6 +126,19 @@ def test_bad_graphs(words):
     assert words in refusal(make_model(GRAPHS[words], {"x": [1]}, {"y": [1]}))
 
 
+def test_missing_and_repeated_names():
+    model = adder()
+    model.graph.initializer.append(model.graph.initializer[0])
+    assert "already has a value named 'w'" in refusal(model)
+    model.graph.initializer[1].name = ""
+    assert "a value needs a name" in refusal(model)
+    model = adder()
+    model.graph.input.append(model.graph.input[0])
+    assert "already has a value named 'x'" in refusal(model)
+    model.graph.input[1].name = ""
+    assert "a value needs a name" in refusal(model)
+
+
 def with_functions(calls):
     model = make_model([node("f0", ["x"], ["y"], domain="mine")], {"x": [1]}, {"y": [1]})
     for name, called in calls:
@@ -155,3 +168,12 @@ def test_deep_nesting_is_refused_before_the_stack_runs_out():
         graph = counted(0x0A, counted(0x22, b"If") + counted(0x2A, counted(0x32, graph)))
     model = b"\x08\x08" + counted(0x3A, graph) + counted(0x42, b"\x10\x11")
     assert "65 levels of subgraphs is over the limit of 64" in refusal(model)
+
+
+def test_lists_that_would_take_minutes_to_search():
+    many = [helper.make_attribute(f"a{i}", i) for i in range(1025)]
+    model = make_model(with_attributes(*many), {"x": [1]}, {"y": [1]})
+    assert "at most 1024 attributes" in refusal(model)
+    model = adder()
+    model.opset_import.extend(helper.make_opsetid(f"d{i}", 1) for i in range(1024))
+    assert "more than 1024 operator sets" in refusal(model)
