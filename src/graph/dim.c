@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "base/lock.h"
 #include "base/map.h"
 
 enum { MAX_TERMS = 8, MAX_DEGREE = 4 };
@@ -189,9 +190,9 @@ static tn_dim intern(tn_symbols *symbols, const polynomial *sum) {
         return tn_dim_unknown();
     if (sum->count == 0 || sum->terms[0].degree == 0)
         return tn_dim_of(sum->count ? sum->terms[0].coefficient : 0);
-    pthread_mutex_lock(&symbols->lock);
+    tn_lock(&symbols->lock);
     const tn_formula *formula = find_or_add_formula(symbols, sum);
-    pthread_mutex_unlock(&symbols->lock);
+    tn_unlock(&symbols->lock);
     return (tn_dim){0, formula};
 }
 
@@ -208,9 +209,9 @@ static const atom *find_or_add_atom(tn_symbols *symbols, tn_map *map, const char
 }
 
 static tn_dim intern_atom(tn_symbols *symbols, tn_map *map, const char *key, atom model) {
-    pthread_mutex_lock(&symbols->lock);
+    tn_lock(&symbols->lock);
     const atom *found = find_or_add_atom(symbols, map, key, model);
-    pthread_mutex_unlock(&symbols->lock);
+    tn_unlock(&symbols->lock);
     return intern(symbols, &(polynomial){!found, 1, {{1, 1, {found}}}});
 }
 

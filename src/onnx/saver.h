@@ -2,6 +2,8 @@
 #ifndef TN_ONNX_SAVER_H
 #define TN_ONNX_SAVER_H
 
+#include <tenon/onnx.h>
+
 #include "onnx/listing.h"
 
 // Both writers borrow the model's weights.
@@ -9,6 +11,10 @@ typedef struct tn_saver {
     tn_writer model, data;
     const char *data_name; // The file that large weights go to; NULL keeps them in the model.
 } tn_saver;
+
+// The public call is in backends/, since it saves engines too.
+tenon_status tn_onnx_save(const tenon_model *model, const char *path,
+                          const tenon_save_options *options);
 
 tenon_status tn_write_model(tn_saver *saver, const tenon_model *model);
 
