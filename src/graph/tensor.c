@@ -131,8 +131,7 @@ tenon_status tn_tensor_align(tenon_tensor **tensor) {
 }
 
 static tenon_status read_shape(size_t rank, const int64_t *dims, tn_shape *shape) {
-    if (rank > TN_MAX_RANK)
-        return tn_fail(TENON_ERROR_LIMIT, "a tensor may have %d axes, not %zu", TN_MAX_RANK, rank);
+    TN_TRY(tn_check_limit(TENON_LIMIT_RANK, rank, "axes"));
     *shape = (tn_shape){.rank = (int)rank};
     tn_copy(shape->dims, dims, rank * sizeof *dims);
     return TENON_OK;

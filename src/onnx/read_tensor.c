@@ -28,8 +28,7 @@ static typed_field typed_field_of(tenon_dtype dtype) {
 
 tenon_status tn_read_shape(tn_bytes message, uint32_t tag, tn_shape *shape) {
     size_t rank = tn_read_numbers(message, tag, 0, NULL);
-    if (rank > TN_MAX_RANK)
-        return tn_fail(TENON_ERROR_LIMIT, "a tensor may have %d axes, not %zu", TN_MAX_RANK, rank);
+    TN_TRY(tn_check_limit(TENON_LIMIT_RANK, rank, "axes"));
     *shape = (tn_shape){.rank = (int)rank};
     tn_read_numbers(message, tag, sizeof *shape->dims, shape->dims);
     return TENON_OK;

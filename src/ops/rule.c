@@ -151,10 +151,7 @@ tn_dim tn_type_product(const tn_type *type, int first, int end) {
 }
 
 tenon_status tn_type_set_rank(tn_type *type, int64_t rank) {
-    if (rank > TN_MAX_RANK)
-        return tn_fail(TENON_ERROR_LIMIT,
-                       "the result would have %lld axes, and a tensor may have %d", (long long)rank,
-                       TN_MAX_RANK);
+    TN_TRY(tn_check_limit(TENON_LIMIT_RANK, tn_max(rank, 0), "axes"));
     type->rank = (int)rank;
     for (int axis = 0; axis < rank; axis++)
         type->dims[axis] = tn_dim_unknown();

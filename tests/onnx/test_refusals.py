@@ -72,7 +72,7 @@ def test_a_model_cut_at_any_byte_is_called_truncated():
         ({"dims": [-2]}, "negative dimension"),
         ({"dims": [1 << 40, 1 << 40]}, "over the limit"),
         ({"dims": [0, 1 << 62, 1 << 62]}, "over the limit"),
-        ({"dims": [1] * 13}, "12 axes, not 13"),
+        ({"dims": [1] * 13}, "13 axes is over the limit of 12"),
         ({"dims": [2], "raw_data": bytes(7)}, "needs 8 bytes, but has 7"),
         ({"dims": [2], "float_data": [1]}, "needs 8 bytes, but has 4"),
         ({"dims": [1 << 30], "data_type": 7, "int64_data": [1]}, "but has 8"),
