@@ -100,6 +100,14 @@ def test_bad_groups_strides_and_axes(op, more, attributes, words, dynamic):
     check_failure(model, feeds, "invalid", rf"\({op}\): .*{words}")
 
 
+@pytest.mark.parametrize(("op", "reduce"), [("MaxPool", np.max), ("AveragePool", np.mean)])
+def test_a_huge_window_over_a_small_image_costs_what_the_image_does(op, reduce):
+    volume, side = IMAGE[..., None], 1 << 24
+    model, feeds = node_model(op, 17, [volume], kernel_shape=[side] * 3, auto_pad="SAME_UPPER")
+    wanted = np.broadcast_to(reduce(volume, axis=(2, 3), keepdims=True), volume.shape)
+    check_model(model, feeds, [wanted])
+
+
 def with_functions(nodes, bodies):
     model = make_model(nodes, {"x": [1], "c": (np.bool_, [])}, {"y": [1]})
     model.opset_import.add(domain="mine", version=1)

@@ -195,9 +195,19 @@ static tenon_status pool_columns_first(tn_planner *p, tn_convolution *conv) {
     return TENON_OK;
 }
 
+// A step lists every line of the window, even those in the padding, and only attributes say how
+// many that is. The reference kernel visits just the input.
+static bool is_mostly_padding(const tn_convolution *conv) {
+    enum { SMALL_WINDOW = 32 };
+    bool mostly = false;
+    for (const tn_window_axis *a = conv->axes; a < conv->axes + 2; a++)
+        mostly |= a->kernel > tn_max(2 * a->input, SMALL_WINDOW);
+    return mostly;
+}
+
 tenon_status tn_plan_pool(tn_planner *p) {
     tn_convolution conv;
-    if (!tn_convolution_of(p, &conv) || tn_output(p->node, 1))
+    if (!tn_convolution_of(p, &conv) || tn_output(p->node, 1) || is_mostly_padding(&conv))
         return tn_plan_reference(p);
     tn_layout channels_last = tn_rows_along(p->output->shape.rank, 1);
     TN_TRY(tn_plan_read_as(p, tn_input(p->node, 0), channels_last, &conv.input));
