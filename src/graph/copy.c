@@ -282,7 +282,8 @@ static tenon_status inline_body(copier *c, tenon_node *call, const tenon_graph *
                           call->inputs.count, call->outputs.count, body->inputs.count,
                           body->sink->inputs.count);
     for (size_t i = 0; i < body->inputs.count; i++)
-        TN_TRY(pair(c, body->inputs.items[i], tn_input(call, i)));
+        if (!body->inputs.items[i]->constant) // An old file's branch lists its constants as inputs.
+            TN_TRY(pair(c, body->inputs.items[i], tn_input(call, i)));
     TN_TRY(copy_nodes(c, call->graph, call, body));
     for (size_t i = 0; i < call->outputs.count; i++)
         if (tn_output(call, i))

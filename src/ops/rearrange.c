@@ -17,7 +17,8 @@ static tenon_status permute(const tn_call *call, const tn_shape *shape, const in
 void tn_transpose_of(const tenon_node *node, int rank, int order[TN_MAX_RANK]) {
     tn_list perm = tn_list_of(node, "perm", NULL);
     for (int axis = 0; axis < rank; axis++)
-        order[axis] = perm.present ? ((int)tn_list_at(&perm, axis) + rank) % rank : rank - 1 - axis;
+        order[axis] =
+            perm.present ? (int)(tn_list_at(&perm, axis) % rank + rank) % rank : rank - 1 - axis;
 }
 
 static tenon_status infer_transpose(const tn_rule *rule) {

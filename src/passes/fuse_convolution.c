@@ -3,6 +3,7 @@
 
 #include "graph/builder.h"
 #include "ops/geometry.h"
+#include "ops/op.h"
 #include "passes/passes.h"
 
 static const char PASS[] = "fuse-convolution";
@@ -11,7 +12,7 @@ static const char PASS[] = "fuse-convolution";
 
 // The Pad that feeds a convolution, if it adds zeros around the spatial axes and nothing else.
 static const tenon_node *foldable_pad(const tenon_node *conv, int rank, tn_padding *padding) {
-    const tenon_node *pad = tn_input(conv, 0)->producer;
+    tenon_node *pad = tn_input(conv, 0)->producer;
     if (!tn_node_is(conv, "Conv") || !tn_node_is(pad, "Pad") || !tn_input(pad, 0) ||
         tn_input(pad, 0)->type.rank != rank || tn_input(conv, 0)->type.rank != rank ||
         pad->inputs.count > 4 || !tn_equal(tenon_node_string(conv, "auto_pad", "NOTSET"), "NOTSET"))
@@ -20,6 +21,9 @@ static const tenon_node *foldable_pad(const tenon_node *conv, int rank, tn_paddi
     for (size_t i = 1; i < pad->inputs.count; i++)
         if (tn_input(pad, i) && !(inputs[i] = tn_constant_input(pad, i)))
             return NULL;
+    // A node in a branch, or of an unknown opset, may have a declared type and break its rule.
+    if (tn_node_infer_alone(pad) != TENON_OK)
+        return NULL;
     *padding = tn_padding_of(pad, inputs);
     bool foldable = tn_equal(padding->mode, "constant") && padding->value == 0;
     for (int axis = 0; axis < rank; axis++) {

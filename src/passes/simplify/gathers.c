@@ -21,7 +21,7 @@ static bool operand_of(tenon_value *value, int rank, operand *found) {
     found->source = value;
     for (int axis = 0; value->type.rank >= 0 && axis < rank; axis++)
         found->dims[axis] = axis < missing ? tn_dim_of(1) : value->type.dims[axis - missing];
-    return value->type.rank >= 0;
+    return value->type.rank >= 0 && missing >= 0;
 }
 
 // The axes of the result that come from the indices, as bits. Each other one comes whole from the
