@@ -6,7 +6,7 @@
 #include "cpu/plan.h"
 
 enum { ALIGNMENT = 64, CACHED_BYTES = 16 << 20 };
-enum { MOST_COMPARED = 1024 }; // Placing the largest first compares each buffer with each.
+enum { MOST_COMPARED = 1024 }; // Placing compares each buffer with each of the others.
 
 static size_t aligned_end(const tn_buffer *buffer) {
     return (buffer->offset + buffer->bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
@@ -19,29 +19,52 @@ static int by_first_step(const void *a, const void *b) {
     return x < y ? -1 : x > y;
 }
 
-// `live` is ordered by offset. This drops what has died, adds `buffer`, and returns the new count.
-static size_t place(tn_buffer *buffer, tn_buffer **live, size_t count) {
-    size_t kept = 0, end = 0, best_gap = SIZE_MAX, best_index = SIZE_MAX;
-    for (size_t i = 0; i < count; i++) {
-        if (live[i]->last_step < buffer->first_step)
+// The buffers that a new one must avoid.
+typedef struct live_set {
+    tn_buffer **items; // By offset.
+    size_t count;
+    size_t floor, floor_last_step; // All below `floor` counts as taken, up to that step.
+} live_set;
+
+// Keeps the set small, so that a very wide graph is laid out in linear time.
+static void raise_floor(live_set *live) {
+    size_t half = live->count / 2;
+    for (size_t i = 0; i < half; i++)
+        if (live->items[i]->last_step > live->floor_last_step)
+            live->floor_last_step = live->items[i]->last_step;
+    live->floor = aligned_end(live->items[half - 1]);
+    live->count -= half;
+    memmove(live->items, live->items + half, live->count * sizeof(tn_buffer *));
+}
+
+// Drops what has died, and adds `buffer`.
+static void place(tn_buffer *buffer, live_set *live) {
+    if (live->count > MOST_COMPARED)
+        raise_floor(live);
+    if (live->floor_last_step < buffer->first_step)
+        live->floor = 0;
+    tn_buffer **items = live->items;
+    size_t kept = 0, end = live->floor, best_gap = SIZE_MAX, best_index = SIZE_MAX;
+    for (size_t i = 0; i < live->count; i++) {
+        if (items[i]->last_step < buffer->first_step)
             continue;
-        size_t gap = live[i]->offset - end;
+        size_t gap = items[i]->offset - end;
         if (gap >= buffer->bytes && gap < best_gap) {
             best_gap = gap;
             best_index = kept;
             buffer->offset = end;
         }
-        end = aligned_end(live[i]);
-        live[kept++] = live[i];
+        end = aligned_end(items[i]);
+        items[kept++] = items[i];
     }
     if (best_index == SIZE_MAX) {
         best_index = kept;
         buffer->offset = end;
     }
     for (size_t i = kept; i > best_index; i--)
-        live[i] = live[i - 1];
-    live[best_index] = buffer;
-    return kept + 1;
+        items[i] = items[i - 1];
+    items[best_index] = buffer;
+    live->count = kept + 1;
 }
 
 static int by_falling_size(const void *a, const void *b) {
@@ -85,8 +108,8 @@ static tenon_status try_largest_first(tn_plan *plan, tn_buffer **buffers, size_t
 tenon_status tn_plan_pack_buffers(tn_plan *plan, tn_arena *scratch) {
     tn_buffer **waiting = tn_arena_new(scratch, tn_buffer *, 2 * plan->buffers.count);
     TN_TRY_ALLOC(waiting);
-    tn_buffer **live = waiting + plan->buffers.count;
-    size_t count = 0, live_count = 0;
+    live_set live = {waiting + plan->buffers.count};
+    size_t count = 0;
     for (size_t i = 0; i < plan->buffers.count; i++) {
         tn_buffer *buffer = &plan->buffers.items[i];
         if (buffer->kind == TN_BUFFER_WORKING && buffer->first_step && buffer->bytes)
@@ -94,7 +117,7 @@ tenon_status tn_plan_pack_buffers(tn_plan *plan, tn_arena *scratch) {
     }
     qsort(waiting, count, sizeof(tn_buffer *), by_first_step);
     for (size_t i = 0; i < count; i++) {
-        live_count = place(waiting[i], live, live_count);
+        place(waiting[i], &live);
         TN_TRY(tn_check_limit(TENON_LIMIT_PLAN_BYTES,
                               tn_size_add(waiting[i]->offset, waiting[i]->bytes),
                               "bytes of working memory"));

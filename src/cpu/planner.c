@@ -44,10 +44,15 @@ tenon_status tn_plan_headers(tn_planner *p, const tenon_node *node, const tenon_
     return TENON_OK;
 }
 
+// A planner that looks ahead goes through its reader's inputs, and so would each input's planner.
+enum { MOST_INPUTS_LOOKED_AT = 256 };
+
 const tenon_node *tn_plan_sole_reader(const tn_planner *p, const tenon_value *value) {
     const tenon_node *reader =
         p->engine->values[value->id].escapes ? NULL : tn_value_sole_reader(value);
-    if (!reader || !p->in_strip)
+    if (!reader || reader->inputs.count > MOST_INPUTS_LOOKED_AT)
+        return NULL;
+    if (!p->in_strip)
         return reader;
     return tn_output(reader, 0) && tn_fact_of(p, tn_output(reader, 0))->in_strip ? reader : NULL;
 }
