@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "model_flags.h"
+#include "output.h"
 #include "recipe_flags.h"
 #include "scans.h"
 
@@ -168,6 +169,20 @@ static tenon_status bind_shape(const binder *b, const char *text) {
     return bind_sample(b, index, (int)rank, dims);
 }
 
+// A dynamic first axis is taken for a batch. Where it counts points or pillars, that is no real
+// run.
+static bool warn_of_one_row(const tenon_value *input) {
+    const char *name = tenon_value_name(input);
+    int rank = tenon_value_rank(input);
+    if (rank < 1 || tenon_value_dim(input, 0) >= 0 || (rank > 2 && !tn_equal(name, "pillars")))
+        return false;
+    fprintf(stderr, "tenon: input '");
+    cli_print_escaped(stderr, name);
+    fprintf(stderr, "' has a dynamic first axis, which is timed at 1; give a scan, or --shape, for "
+                    "a real run's time\n");
+    return true;
+}
+
 // Makes a feed for each input, with no tensor yet.
 static tenon_status list_inputs(const binder *b) {
     size_t count = tenon_graph_input_count(b->graph);
@@ -213,13 +228,16 @@ tenon_status cli_feeds_read(const cli_arguments *arguments, const tenon_model *m
     const char *text;
     for (size_t i = 0; (text = cli_text_at(arguments, "shape", i)); i++)
         TN_TRY(bind_shape(&b, text));
+    bool warned = false;
     for (size_t i = 0; i < feeds->count; i++) {
         const char *name = feeds->items[i].name;
         if (!feeds->items[i].tensor && !sample)
             return tn_invalid("%s: input '%s' was not given; pass --input %s=FILE.npy", b.path,
                               name, name);
-        if (!feeds->items[i].tensor)
-            TN_TRY(bind_sample(&b, i, -1, NULL));
+        if (feeds->items[i].tensor)
+            continue;
+        TN_TRY(bind_sample(&b, i, -1, NULL));
+        warned = warned || warn_of_one_row(tenon_graph_input(b.graph, i));
     }
     return TENON_OK;
 }

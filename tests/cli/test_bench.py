@@ -156,3 +156,11 @@ def test_a_photo_is_fed_as_its_recipe_says(tenon_cli, tmp_path):
     Image.new("RGB", (1920, 1080)).save(tmp_path / "a.png")
     done = tenon_cli("bench", model, tmp_path / "a.png", "--preset", "modnet", "--seconds", 0)
     assert "float32 [1,3,512,896]" in done.stdout
+
+
+def test_a_cloud_that_is_timed_at_one_point_is_pointed_out(tenon_cli, tmp_path):
+    add = helper.make_node("Add", ["a", "b"], ["y"])
+    onnx.save(make_model([add], {"a": ["n", 3], "b": ["n", 3]}, ["y"]), tmp_path / "m.onnx")
+    command = ["bench", tmp_path / "m.onnx", "--runs", 1]
+    assert tenon_cli(*command).stderr.count("has a dynamic first axis, which is timed at 1") == 1
+    assert tenon_cli(*command, "--shape", "a=9x3", "--shape", "b=9x3").stderr == ""
