@@ -104,7 +104,9 @@ class Result(Instances):
         if not lib.tenon_task_takes_clouds(lib.tenon_result_task(self._result)):
             return super().__repr__()
         count = lib.tenon_result_point_count(self._result)
-        return super().__repr__().replace("a 0x0 image", f"{count:,} points", 1)
+        # Boxes that were read from a file have no cloud.
+        source = f" of {count:,} points" if count or self.task != "detect3d" else ""
+        return super().__repr__().replace(" of a 0x0 image", source, 1)
 
     @property
     def task(self) -> str:

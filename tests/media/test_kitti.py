@@ -45,6 +45,7 @@ def test_labels_reach_the_lidars_frame_and_return_unchanged(tmp_path, turn):
     found = tenon.read_kitti_labels(LABELS.encode(), calibration.encode())
     assert found.labels == ["Car", "Pedestrian", "Forklift", "Van", "DontCare"]
     assert found.classes.tolist() == [2, 0, 9, 3, 8]
+    assert repr(found).startswith("<tenon.Result, box")
     numbers, to_camera = numbers_of(LABELS), matrices_of(calibration)[0]
     stated = np.column_stack([found.truncation, found.occlusion, found.alpha, found.boxes])
     assert_allclose(stated, numbers[:, :7], atol=1e-6)
