@@ -29,9 +29,9 @@ def sample(engine: str, model: Path, inputs: Arrays, threads: int, runs: int) ->
     return Sample(**pickle.loads(done.stdout))
 
 
-def megabytes(field: str) -> float:
+def megabytes(field: str, process: int | str = "self") -> float:
     """From the process's status, since getrusage() starts with the peak of its parent."""
-    (kibibytes,) = re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())
+    (kibibytes,) = re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{process}/status").read_text())
     return int(kibibytes) * 1024 / 1e6
 
 

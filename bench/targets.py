@@ -33,4 +33,5 @@ SECOND_THREAD = dict.fromkeys(["pointpillars", "modnet", "yolov7_tiny", "vit_s16
 BATCH = FIRST_RESULT = dict.fromkeys(VS_FASTER, LEVEL)
 WHOLE_PROCESS = Target(4)
 PEAK_MEMORY = dict.fromkeys(["modnet", "pointpillars", "yolov7_tiny"], LEVEL)
+GROWTH = Target(13, under=True)  # The cost of ten times the work, over the cost of the work.
 LIBRARY_MB = Target(3, under=True)

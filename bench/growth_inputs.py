@@ -1,0 +1,115 @@
+"""The generated models, photos and clouds of the `growth` part, at any size."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import helper, numpy_helper
+
+import tenon
+
+WIDTH = 16  # Of the values in a generated graph: small, so that the nodes are what costs.
+POINTS_PER_SQUARE_METRE = 100
+
+node = helper.make_node
+Shapes = Mapping[str, Sequence[int | str]]
+Constants = Mapping[str, NDArray[Any]]
+
+
+def save_model(
+    path: Path, nodes: list[onnx.NodeProto], inputs: Shapes, outputs: Shapes, constants: Constants
+) -> None:
+    """Values are float32, unless their names end in "indices0"."""
+
+    def declare(shapes: Shapes) -> list[onnx.ValueInfoProto]:
+        kinds = onnx.TensorProto.FLOAT, onnx.TensorProto.INT64
+        return [
+            helper.make_tensor_value_info(name, kinds[name.endswith("indices0")], shape)
+            for name, shape in shapes.items()
+        ]
+
+    weights = [numpy_helper.from_array(array, name) for name, array in constants.items()]
+    graph = helper.make_graph(nodes, "generated", declare(inputs), declare(outputs), weights)
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), path)
+
+
+def _save_graph(path: Path, nodes: list[onnx.NodeProto], constants: Constants) -> None:
+    save_model(path, nodes, {"v0": [1, WIDTH]}, {nodes[-1].output[0]: [1, WIDTH]}, constants)
+
+
+def save_chain(path: Path, count: int) -> None:
+    """With residual links, and Identities for `simplify` to remove."""
+    ops = ["Sin", "Identity", "Tanh", "Neg", "Add"]
+    reads = [[f"v{i}", f"v{i - 4}"] if i % 5 == 4 else [f"v{i}"] for i in range(count)]
+    _save_graph(path, [node(ops[i % 5], reads[i], [f"v{i + 1}"]) for i in range(count)], {})
+
+
+def save_fan(path: Path, count: int) -> None:
+    """Different nodes that all read the input, and one that reads them all."""
+    names = [f"v{i}" for i in range(1, count)]
+    branches = [node("Elu", ["v0"], [name], alpha=i / count) for i, name in enumerate(names)]
+    _save_graph(path, [*branches, node("Sum", names, ["y"])], {})
+
+
+def save_weighted(path: Path, count: int) -> None:
+    weights = np.random.default_rng(0).uniform(0.9, 1.1, (count, WIDTH)).astype(np.float32)
+    ops = ["Add", "PRelu", "Min"]
+    nodes = [node(ops[i % 3], [f"v{i}", f"w{i}"], [f"v{i + 1}"]) for i in range(count)]
+    _save_graph(path, nodes, {f"w{i}": row for i, row in enumerate(weights)})
+
+
+GRAPHS = {
+    "chain": save_chain,
+    "fan": save_fan,
+    "initializers": save_weighted,
+}
+
+
+def photo(pixels: int) -> NDArray[np.uint8]:
+    """Ramps and noise, equally hard to compress at every size."""
+    side = math.isqrt(pixels)
+    ramp = (np.arange(side) % 120).astype(np.uint8)
+    noise = np.random.default_rng(0).integers(0, 8, (side, side, 3), np.uint8)
+    return noise + ramp[:, None, None] + ramp[None, :, None]
+
+
+def save_matting_model(path: Path) -> None:
+    """One convolution, at the image's own size."""
+    weights = np.random.default_rng(0).normal(size=(1, 3, 3, 3)).astype(np.float32)
+    nodes = [node("Conv", ["x", "w"], ["logits"], pads=[1] * 4), node("Sigmoid", ["logits"], ["y"])]
+    save_model(path, nodes, {"x": [1, 3, "h", "w"]}, {"y": [1, 1, "h", "w"]}, {"w": weights})
+
+
+def ground(count: int) -> NDArray[np.float32]:
+    """Rows of x, y, z and intensity. More points cover a larger square."""
+    side = math.sqrt(count / POINTS_PER_SQUARE_METRE)
+    return np.random.default_rng(0).uniform(0, (side, side, 0.1, 1), (count, 4)).astype(np.float32)
+
+
+def save_cloud(path: Path, count: int) -> None:
+    """As binary PLY, ASCII PCD or KITTI's floats."""
+    points = ground(count)
+    if path.suffix == ".ply":
+        tenon.write_points(path, points)
+    elif path.suffix == ".pcd":
+        header = "FIELDS x y z intensity\nSIZE 4 4 4 4\nTYPE F F F F\n"
+        header += f"WIDTH {count}\nHEIGHT 1\nPOINTS {count}\nDATA ascii"
+        np.savetxt(path, points, "%08.4f", header=header, comments="")
+    else:
+        points.tofile(path)
+
+
+def save_segmenter(path: Path) -> None:
+    """One level of RandLA-Net's inputs: each point is scored from its neighbours' mean."""
+    nodes = [
+        node("Gather", ["features", "neighbor_indices0"], ["around"]),
+        node("ReduceMean", ["around"], ["mean"], axes=[1], keepdims=0),
+        node("MatMul", ["mean", "w"], ["scores"]),
+    ]
+    weights = np.random.default_rng(0).normal(size=(3, 19)).astype(np.float32)
+    inputs: Shapes = {"features": ["n", 3], "neighbor_indices0": ["n", 16]}
+    save_model(path, nodes, inputs, {"scores": ["n", 19]}, {"w": weights})
