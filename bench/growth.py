@@ -77,7 +77,7 @@ def pixel_jobs(folder: Path, count: int) -> Iterator[Job]:
     for kind in ["jpg", "png", "webp"]:
         path = made(folder / f"photo.{kind}", lambda to: tenon.save_image(to, inputs.photo(count)))
         yield Job(f"decode {kind}", partial(partial, tenon.load_image, path))
-    model = made(folder / "full_size.onnx", inputs.save_matting_model)
+    model = made(folder / "matte.onnx", save_model)
     yield Job("pipeline", matting)
     yield Job("draw", drawing)
 
@@ -119,11 +119,12 @@ def measure(work: Work) -> Cost:
     return time.process_time() - start, megabytes("VmHWM") - before
 
 
-def sample_work(prepare: Callable[[], Work]) -> Cost:
+def sample_work(prepare: Callable[[], Work], warm_up: Callable[[], Work]) -> Cost:
     """In a forked process, so that no sample finds another's memory."""
     reading, writing = os.pipe()
     if not (child := os.fork()):
         try:
+            warm_up()()  # What is paid once, such as loading code, would hide growth.
             os.write(writing, json.dumps(measure(prepare())).encode())
             os._exit(0)
         except BaseException:
@@ -143,7 +144,7 @@ def sample_work(prepare: Callable[[], Work]) -> Cost:
 def sample_command(words: list[str]) -> Cost:
     """The peak is read while it runs, since getrusage() starts with the peak of its parent."""
     before, peak_mb = os.times(), 0.0
-    with subprocess.Popen(words, stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
             with contextlib.suppress(ValueError):  # It has just ended.
                 peak_mb = megabytes("VmHWM", process.pid)
@@ -166,24 +167,28 @@ def cells(small: Cost, large: Cost) -> dict[str, Figure | float]:
     return found | ({"memory": Figure(large[1] / small[1], GROWTH)} if small[1] >= LEAST_MB else {})
 
 
-def least_costs(small: Job, large: Job, command: Path, samples: int) -> list[Cost]:
+def least_costs(tiny: Job, small: Job, large: Job, command: Path, samples: int) -> list[Cost]:
     jobs = {"small": small.prepare, "large": large.prepare}
     costs: dict[str, list[Cost]] = {name: [] for name in jobs}
     for name in in_turns(jobs, samples):
         job = jobs[name]
-        cost = sample_work(job) if callable(job) else sample_command([str(command), *job])
-        costs[name].append(cost)
+        if isinstance(job, list):
+            costs[name].append(sample_command([str(command), *job]))
+        else:
+            assert callable(tiny.prepare)
+            costs[name].append(sample_work(job, tiny.prepare))
     return [(min(c[0] for c in each), min(c[1] for c in each)) for each in costs.values()]
 
 
 def compare(kind: str, count: int, command: Path, samples: int) -> Table:
-    with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as other:
-        small, large = JOBS[kind](Path(one), count), JOBS[kind](Path(other), 10 * count)
-        pairs = list(zip(small, large, strict=True))
+    with tempfile.TemporaryDirectory() as root:
+        sizes = max(count // 100, 10), count, 10 * count
+        jobs = [JOBS[kind](Path(tempfile.mkdtemp(dir=root)), size) for size in sizes]
+        rows = list(zip(*jobs, strict=True))
         heading = f"{count:,} {kind} and ten times as many: CPU time and peak memory. {machine(1)}"
-        table = Table(heading, [job.name for job, _ in pairs], COLUMNS, ["time", "memory"])
-        for pair in pairs:
-            table.add(pair[0].name, cells(*least_costs(*pair, command, samples)))
+        table = Table(heading, [row[0].name for row in rows], COLUMNS, ["time", "memory"])
+        for tiny, small, large in rows:
+            table.add(small.name, cells(*least_costs(tiny, small, large, command, samples)))
     return table
 
 

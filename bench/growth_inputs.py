@@ -74,14 +74,7 @@ def photo(pixels: int) -> NDArray[np.uint8]:
     side = math.isqrt(pixels)
     ramp = (np.arange(side) % 120).astype(np.uint8)
     noise = np.random.default_rng(0).integers(0, 8, (side, side, 3), np.uint8)
-    return noise + ramp[:, None, None] + ramp[None, :, None]
-
-
-def save_matting_model(path: Path) -> None:
-    """One convolution, at the image's own size."""
-    weights = np.random.default_rng(0).normal(size=(1, 3, 3, 3)).astype(np.float32)
-    nodes = [node("Conv", ["x", "w"], ["logits"], pads=[1] * 4), node("Sigmoid", ["logits"], ["y"])]
-    save_model(path, nodes, {"x": [1, 3, "h", "w"]}, {"y": [1, 1, "h", "w"]}, {"w": weights})
+    return np.asarray(noise + ramp[:, None, None] + ramp[None, :, None], np.uint8)
 
 
 def ground(count: int) -> NDArray[np.float32]:
