@@ -47,23 +47,27 @@ static void release(void *memory) {
 static _Thread_local struct {
     tn_spares *spares;
     tn_budget *budget;
-    bool refused; // The last allocation that failed was over a budget.
+    size_t credit; // Freed, and still charged to the budget: reusing it takes no atomic operation.
+    bool refused;  // The last allocation that failed was over a budget.
 } own;
 
 // ---- Budgets
+
+static void subtract(tn_budget *budget, size_t size) {
+    for (; budget; budget = budget->session)
+        atomic_fetch_sub_explicit(&budget->bytes, size, memory_order_relaxed);
+}
 
 tn_budget *tn_use_budget(tn_budget *budget) {
     static atomic_size_t last_id;
     if (budget && !budget->id) // Threads may meet a session's budget at once.
         atomic_compare_exchange_strong(&budget->id, &(size_t){0}, ++last_id);
     tn_budget *before = own.budget;
+    if (own.credit)
+        subtract(before, own.credit);
+    own.credit = 0;
     own.budget = budget;
     return before;
-}
-
-static void subtract(tn_budget *budget, size_t size) {
-    for (; budget; budget = budget->session)
-        atomic_fetch_sub_explicit(&budget->bytes, size, memory_order_relaxed);
 }
 
 static bool add_within(tn_budget *budget, size_t size) {
@@ -169,10 +173,12 @@ static void *allocate_new(size_t size) {
 
 void *tenon_memory_allocate(size_t size) {
     tn_budget *budget = own.budget;
-    if (budget && !charge(budget, size)) {
+    size_t credit = own.credit;
+    if (budget && size > credit && !charge(budget, size - credit)) {
         own.refused = true;
         return NULL;
     }
+    own.credit = size < credit ? credit - size : 0;
     void *memory = own.spares ? take_spare(own.spares, size) : NULL;
     if (!memory && !(memory = allocate_new(size))) {
         own.refused = false;
@@ -184,7 +190,9 @@ void *tenon_memory_allocate(size_t size) {
 }
 
 void tenon_memory_free(void *memory) {
-    if (own.budget)
+    if (memory && own.budget && ((header *)memory)[-1].budget == own.budget->id)
+        own.credit += size_of(memory);
+    else if (own.budget)
         tn_budget_refund(own.budget, memory);
     if (memory && own.spares && size_of(memory) <= MOST_SPARE_BYTES)
         keep_spare(own.spares, memory);
