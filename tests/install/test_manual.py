@@ -51,6 +51,7 @@ def test_bash_offers_every_command_and_flag(flags, complete):
         (["run", "--color", "=", "b"], ["bgr"]),
         (["bench", "--backend", "o"], ["openvino", "onnxruntime"]),
         (["convert", "--batch", ""], ["dynamic"]),
+        (["info", "--limit", "n"], ["nodes=", "nesting="]),
         (["run", "--threads", ""], []),
         (["run", "-o", ""], ["FILES"]),
         (["run", "--json", ""], ["FILES"]),
