@@ -61,9 +61,22 @@ static tenon_status check_computable(tenon_dtype dtype, const char *role, size_t
                           tenon_dtype_name(dtype));
 }
 
+// To a rule, no element type means one that is not known yet. But a tensor with none has no
+// elements: the loader only keeps such a constant, to save it again.
+static tenon_status check_has_elements(const tenon_tensor *tensor, size_t index) {
+    if (!tensor || tensor->dtype != TENON_DTYPE_UNKNOWN)
+        return TENON_OK;
+    return tn_unsupported(
+        "input %zu is a sparse tensor that is too large to be made dense, or of a "
+        "type that is not supported; store it as a dense one",
+        index);
+}
+
 static tenon_status check_declared(const tn_rule *rule) {
     TN_TRY(check_arity(rule));
     TN_TRY(check_attributes(rule));
+    for (size_t i = 0; i < rule->node->inputs.count; i++)
+        TN_TRY(check_has_elements(rule->inputs[i].contents, i));
     for (size_t i = 0; i < rule->node->inputs.count; i++)
         if (!(rule->op->flags & TN_OP_CONTAINERS &&
               tn_dtype_is_container(rule->inputs[i].type.dtype)))
@@ -124,6 +137,7 @@ static tenon_status apply_rule_to_tensors(const tn_op *op, const tenon_node *nod
                                           arguments *a) {
     TN_TRY(arguments_init(a, node));
     for (size_t i = 0; i < node->inputs.count; i++) {
+        TN_TRY(check_has_elements(inputs[i], i));
         a->inputs[i] = tn_operand_of(inputs[i]);
         bool needed = i < 32 && (op->shape_inputs >> i & 1);
         if (needed && inputs[i] && !a->inputs[i].contents)

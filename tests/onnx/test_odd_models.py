@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from onnx import AttributeProto, TensorProto, helper
+from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
 from support.nodes import check_failure, check_model, node_model, text_model
 from support.oracle import make_model
@@ -65,6 +65,27 @@ def test_element_types_that_cannot_be_computed_with(element):
     model = make_model([node("Add", ["x", "w"], ["y"])], {"x": [0]}, {"y": [0]})
     model.graph.initializer.add(name="w", data_type=element, dims=[0])
     check_failure(model, {"x": np.float32([])}, "unsupported", "type .* not supported")
+
+
+@pytest.mark.parametrize(("value", "length"), [(np.float32(1), 1 << 30), (np.complex64(1), 4)])
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "y = Add(x, w)",
+        "y = MatMul(x, w)",
+        "y = Cast<to = 1>(w)",
+        "y = Identity(w)",
+        "y = If(c) <then_branch = t () => (a) { a = Add(x, w) }, else_branch = e () => (x) {}>",
+        "v = If(c) <then_branch = t () => (w) {}, else_branch = e () => (x) {}>  y = Add(x, v)",
+        "y = If(c) <then_branch = t () => (w) {}, else_branch = e () => (x) {}>",
+    ],
+)
+def test_a_sparse_tensor_that_is_only_kept_is_never_computed_with(nodes, value, length):
+    model = text_model(f"g (float[1] x, bool c) => (y) {{ {nodes} }}")
+    values = numpy_helper.from_array(value[None], "w")
+    indices = numpy_helper.from_array(np.int64([0]))
+    model.graph.sparse_initializer.append(helper.make_sparse_tensor(values, indices, [1, length]))
+    check_failure(model, {"x": np.float32([1]), "c": np.array(True)}, "unsupported", "supported")
 
 
 def test_nodes_out_of_order_omitted_inputs_and_initializers_listed_as_inputs():
