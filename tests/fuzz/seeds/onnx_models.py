@@ -1,6 +1,7 @@
 """Small models for the three ONNX targets to start from."""
 
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -117,6 +118,10 @@ def stored_oddly():
     model.graph.initializer.append(helper.make_tensor("half", TensorProto.FLOAT16, [2], [1, 2]))
     model.metadata_props.add(key="key", value="value")
     yield model
+    model.graph.sparse_initializer[0].values.CopyFrom(
+        numpy_helper.from_array(np.complex64([1, 2]), "sparse")
+    )
+    yield model
     outside = model.graph.initializer.add(name="outside", data_type=TensorProto.FLOAT, dims=[4])
     outside.data_location = TensorProto.EXTERNAL
     for key, value in {"location": "weights", "offset": "3", "length": "16"}.items():
@@ -148,7 +153,7 @@ def models():
         g, outputs = random_graph(seed)
         chains.append(g.model(*outputs, dynamic=seed % 4 == 0))
     branches = [in_a_branch(model) for model in cases[::10] + chains if model.graph.input]
-    return [*cases, *chains, *branches, *stored_oddly()]
+    return chain(cases, chains, branches, stored_oddly())
 
 
 @cache

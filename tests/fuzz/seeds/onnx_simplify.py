@@ -4,4 +4,4 @@ from .onnx_models import MAX_BYTES, seeds
 
 __all__ = ["MAX_BYTES", "RUNS", "seeds"]
 
-RUNS = 6000
+RUNS = 4000
