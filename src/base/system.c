@@ -95,9 +95,10 @@ static int quota_in(const char *folder) {
     return (int)tn_min(tn_ceil_div(quota[0], quota[1]), INT_MAX);
 }
 
-int tn_cgroup_cpus(const char *root, const char *folder) {
+// The tightest quota of a cgroup and of those above it. A container may see only the top one.
+static int quota_from(const char *root, const char *controller, const char *folder) {
     char path[PATH_MAX] = "";
-    tn_text_append(path, sizeof path, "%s%s", root, folder);
+    tn_text_append(path, sizeof path, "%s%s%s", root, controller, folder);
     int cpus = quota_in(path);
     for (char *slash; (slash = strrchr(path + strlen(root), '/'));) {
         *slash = '\0';
@@ -106,17 +107,26 @@ int tn_cgroup_cpus(const char *root, const char *folder) {
     return cpus;
 }
 
-// Each line of /proc/self/cgroup is "number:controllers:folder".
-static int own_cgroup_cpus(void) {
-    FILE *file = fopen("/proc/self/cgroup", "re");
+static bool names_cpu(char *controllers) {
+    for (const char *name; (name = strsep(&controllers, ","));)
+        if (tn_equal(name, "cpu"))
+            return true;
+    return false;
+}
+
+// Each line of the list is "number:controllers:folder". The second version names no controllers.
+int tn_cgroup_cpus(const char *list, const char *root) {
+    FILE *file = fopen(list, "re");
     int cpus = INT_MAX;
     for (char line[PATH_MAX]; file && fgets(line, sizeof line, file);) {
         line[strcspn(line, "\n")] = '\0';
-        const char *folder = strstr(line, ":/");
-        if (folder && strstr(line, "::/"))
-            cpus = (int)tn_min(cpus, tn_cgroup_cpus("/sys/fs/cgroup", folder + 1));
-        else if (folder && (strstr(line, "cpu,") || strstr(line, "cpu:")))
-            cpus = (int)tn_min(cpus, tn_cgroup_cpus("/sys/fs/cgroup/cpu", folder + 1));
+        char *folder = line;
+        strsep(&folder, ":");
+        char *controllers = strsep(&folder, ":");
+        if (folder && !*controllers)
+            cpus = (int)tn_min(cpus, quota_from(root, "", folder));
+        else if (folder && names_cpu(controllers))
+            cpus = (int)tn_min(cpus, quota_from(root, "/cpu", folder));
     }
     if (file)
         fclose(file);
@@ -127,5 +137,5 @@ int tenon_cpu_count(void) {
     cpu_set_t allowed;
     bool known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
     long count = known ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
-    return (int)tn_clamp(count, 1, own_cgroup_cpus());
+    return (int)tn_clamp(count, 1, tn_cgroup_cpus("/proc/self/cgroup", "/sys/fs/cgroup"));
 }

@@ -15,9 +15,9 @@ bool tn_isa_available(tn_isa isa);
 // unknown name this fails, and still sets `isa`.
 tenon_status tn_isa_choose(tn_isa *isa);
 
-// The CPUs that the quotas of the cgroup in `folder`, and of those above it as far as `root`,
-// amount to. INT_MAX if there is none.
-int tn_cgroup_cpus(const char *root, const char *folder);
+// The CPUs that a process's quotas amount to, or INT_MAX if it has none. `list` is its file of
+// cgroups in /proc, and `root` is where they are mounted.
+int tn_cgroup_cpus(const char *list, const char *root);
 
 // The process's resident memory that no file backs, after free memory has been given back; or 0.
 size_t tn_private_bytes(void);

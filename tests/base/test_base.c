@@ -130,22 +130,36 @@ static void a_failed_write_loses_nothing(void **state) {
     assert_int_equal(unlink(link.text) | unlink(path.text) | rmdir(folder), 0);
 }
 
+static int cpus_for(const char *root, const char *list) {
+    write_text(root, "list", list);
+    return tn_cgroup_cpus(path_in(root, "list").text, root);
+}
+
 static void the_tightest_cgroup_quota_counts(void **state) {
     (void)state;
+    static const char *const files[][2] = {
+        {"pod/job/cpu.max", "max 100000\n"},         {"pod/cpu.max", "250000 100000\n"},
+        {"cpu/pod/job/cpu.cfs_quota_us", "50000\n"}, {"cpu/pod/job/cpu.cfs_period_us", "100000\n"},
+        {"cpu/pod/cpu.cfs_quota_us", "-1\n"},        {"cpu/pod/cpu.cfs_period_us", "100000\n"},
+        {"cpu/cpu.cfs_quota_us", "200000\n"},        {"cpu/cpu.cfs_period_us", "50000\n"},
+    };
     char root[] = "/tmp/tenon-test-XXXXXX";
     assert_non_null(mkdtemp(root));
-    assert_int_equal(mkdir(path_in(root, "job").text, 0700), 0);
-    write_text(root, "job/cpu.max", "max 100000\n");
-    assert_int_equal(tn_cgroup_cpus(root, "/job"), INT_MAX);
-    write_text(root, "cpu.max", "250000 100000\n");
-    assert_int_equal(tn_cgroup_cpus(root, "/job"), 3);
-    write_text(root, "job/cpu.cfs_quota_us", "50000\n");
-    write_text(root, "job/cpu.cfs_period_us", "100000\n");
-    assert_int_equal(tn_cgroup_cpus(root, "/job"), 1);
-    const char *made[] = {
-        "job/cpu.max", "job/cpu.cfs_quota_us", "job/cpu.cfs_period_us", "job", "cpu.max", ""};
-    for (size_t i = 0; i < TN_COUNT_OF(made); i++)
-        assert_int_equal(remove(path_in(root, made[i]).text), 0);
+    assert_ok(tn_make_folder(path_in(root, "pod/job").text));
+    assert_ok(tn_make_folder(path_in(root, "cpu/pod/job").text));
+    for (size_t i = 0; i < TN_COUNT_OF(files); i++)
+        write_text(root, files[i][0], files[i][1]);
+    assert_int_equal(cpus_for(root, "0::/\n"), INT_MAX);
+    assert_int_equal(cpus_for(root, "0::/pod/job\n"), 3);
+    assert_int_equal(cpus_for(root, "3:cpu,cpuacct:/pod/job\n0::/\n"), 1);
+    assert_int_equal(cpus_for(root, "4:cpuset:/pod/job\n3:cpuacct,cpu:/pod\n"), 4);
+    assert_int_equal(cpus_for(root, "3:cpu:/docker/not-mounted\n"), 4);
+    assert_int_equal(cpus_for(root, "2:memory:/cpu:/pod/job\nnonsense\n"), INT_MAX);
+    for (size_t i = 0; i < TN_COUNT_OF(files); i++)
+        assert_int_equal(remove(path_in(root, files[i][0]).text), 0);
+    const char *rest[] = {"list", "pod/job", "pod", "cpu/pod/job", "cpu/pod", "cpu", ""};
+    for (size_t i = 0; i < TN_COUNT_OF(rest); i++)
+        assert_int_equal(remove(path_in(root, rest[i]).text), 0);
 }
 
 static void the_environment_can_lower_the_instruction_set(void **state) {
