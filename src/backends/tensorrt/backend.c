@@ -2,6 +2,7 @@
 // cache, or by building one.
 #include <pthread.h>
 #include <tenon/system.h>
+#include <time.h>
 
 #include "backends/tensorrt/cache.h"
 #include "backends/tensorrt/file.h"
@@ -119,13 +120,23 @@ static void keep(state *self, slot *made) {
     pthread_mutex_unlock(&self->lock);
 }
 
+// Looks at the flag now and then, since a signal handler that raises it can wake nobody.
+static tenon_status wait_for_turn(state *self, const tenon_cancel *cancel) {
+    enum { TICK_NANOSECONDS = 10 * 1000 * 1000 };
+    while (pthread_mutex_trylock(&self->obtaining) != 0) {
+        TN_TRY(tn_check_cancel(cancel));
+        nanosleep(&(struct timespec){.tv_nsec = TICK_NANOSECONDS}, NULL);
+    }
+    return TENON_OK;
+}
+
 static tenon_status engine_for(state *self, const tenon_tensor *const *inputs,
                                const tenon_cancel *cancel, tn_trt_loaded **engine) {
     if ((*engine = find_engine(self, inputs)))
         return TENON_OK;
     slot made = {0};
     tenon_status status = TENON_OK;
-    pthread_mutex_lock(&self->obtaining);
+    TN_TRY(wait_for_turn(self, cancel));
     *engine = find_engine(self, inputs);
     if (!*engine && (status = obtain(self, inputs, cancel, &made)) == TENON_OK) {
         *engine = tn_trt_retain(made.engine);

@@ -219,6 +219,48 @@ static void cancelled_build(void) {
     tenon_model_free(model);
 }
 
+typedef struct queue {
+    tenon_session *session;
+    tenon_cancel *cancel;
+    tenon_status status;
+} queue;
+
+static void *run_behind_the_build(void *context) {
+    queue *q = context;
+    float x[10] = {0};
+    tenon_tensor *input, *outputs[2] = {0};
+    must(tenon_tensor_wrap(TENON_FLOAT32, 1, &(int64_t){10}, x, TENON_HOST, &input));
+    q->status = tenon_session_run(q->session, &(tenon_feed){"x", input}, 1, outputs,
+                                  &(tenon_run_options){sizeof(tenon_run_options), q->cancel});
+    tenon_tensor_free(input);
+    return NULL;
+}
+
+// The build goes on only when the other run has given up waiting for it.
+static void hold_up_the_build(void *user, const tenon_progress *progress) {
+    queue *q = user;
+    pthread_t thread;
+    if (progress->share < 0 || tenon_cancel_requested(q->cancel))
+        return;
+    tenon_cancel_request(q->cancel);
+    expect(pthread_create(&thread, NULL, run_behind_the_build, q) == 0);
+    pthread_join(thread, NULL);
+}
+
+static void cancelled_wait(void) {
+    queue q = {0};
+    tenon_model *model = make_model(-1, false);
+    tenon_session_options options = {sizeof options, "tensorrt", .on_progress = hold_up_the_build,
+                                     .user = &q};
+    must(tenon_cancel_create(&q.cancel));
+    must(tenon_session_create(model, &options, &q.session));
+    must(run_once(q.session, 10, 0));
+    expect(q.status == TENON_ERROR_CANCELLED);
+    tenon_session_free(q.session);
+    tenon_cancel_free(q.cancel);
+    tenon_model_free(model);
+}
+
 static tenon_status build_file(const tenon_model *model, bool plain) {
     tenon_shape_range range = {"x", 1, &(int64_t){2}, &(int64_t){10}, &(int64_t){50}};
     tenon_build_options options;
@@ -322,6 +364,7 @@ const session_case session_cases[] = {
     {"session: threads", threads},
     {"session: device pointers", device_pointers},
     {"session: a cancelled build", cancelled_build},
+    {"session: a cancelled wait for another's build", cancelled_wait},
     {"session: engine files", engine_files},
     {"session: failed allocations", failed_allocations},
 };
