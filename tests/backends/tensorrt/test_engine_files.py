@@ -268,3 +268,20 @@ def test_modnet_from_an_engine_on_two_threads(trt, files, doubles, pytestconfig)
             assert_agree(result, wanted, 1e-3)
     wanted = tenon.Pipeline(files / "p.onnx", size="640x480")(files / "photo.png").matte
     assert_agree(np.load(files / "matte.npy"), wanted, 1e-3)
+
+
+@pytest.mark.parametrize("flags", [[], ["--plain"]])
+def test_an_engine_can_be_packed_but_not_edited(trt, files, flags):
+    trt("build", "m.onnx", "-o", "m.engine", *flags)
+    trt("pack", "m.engine", "-o", "p.engine", "--preset", "imagenet")
+    built = (files / "m.engine").read_bytes() if flags else engines.split(files / "m.engine")[1]
+    assert engines.split(files / "p.engine")[1] == built
+    assert classes(trt, "p.engine") == classes(trt, "m.engine", "--preset", "imagenet")
+    trt("pack", "p.engine", "-o", "p.engine", "--remove")
+    assert list(engines.split(files / "p.engine")[0]) == ["tenon.engine"]
+    said = trt("pack", "m.engine", "-o", "p.onnx", "--preset", "imagenet", status=1).stderr
+    assert "cannot be turned back into ONNX" in said
+    for edit in "simplify", "convert --precision fp16", "pack --preset imagenet --bake":
+        said = trt(*edit.split(), "m.engine", "-o", "new.engine", status=1).stderr
+        assert "edit the ONNX model that it was built from" in said
+    assert not any((files / name).exists() for name in ("p.onnx", "new.engine"))
