@@ -36,6 +36,10 @@ static tenon_status read_function(tn_loader *loader, tn_bytes message) {
     loader->function = NULL;
     if (status == TENON_OK)
         status = tenon_graph_sort(function.body);
+    tenon_graph *default_graph;
+    for (size_t i = 0;
+         status == TENON_OK && (default_graph = tn_node_subgraph_at(function.body->sink, i)); i++)
+        status = tenon_graph_sort(default_graph);
     TN_TRY(tn_within(status, "function '%.180s'", function.name));
     return tn_array_push(&model->arena, &model->functions, function);
 }

@@ -88,5 +88,7 @@ tenon_status tn_inline_functions(tenon_model *model) {
     TN_TRY(check_inlined_size(model));
     TN_TRY(tn_graph_visit(model->graph, inline_calls, NULL));
     model->functions.count = 0;
+    // A default graph may read any value of the body, whichever node it ends up in.
+    TN_TRY(tenon_graph_sort(model->graph));
     return tn_graph_visit(model->graph, import_domains, model);
 }

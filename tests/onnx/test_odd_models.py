@@ -171,6 +171,21 @@ def test_functions_that_double_are_counted_before_they_are_inlined(make, sines):
     check_failure(make(28), feeds, "limit", "nodes, with functions inlined, is over the limit")
 
 
+def with_default_graph(nodes):
+    return text_model(f"""g (bool c) => (y) {{ y = F(c) }}
+    <domain: "", opset_import: ["": 17]> F<b: graph = d () => (r) {{ {nodes} }}>(c) => (q) {{
+        q = If(c) <then_branch: graph = @b, else_branch: graph = @b>
+        later = Cast<to = 1>(c)
+    }}""")
+
+
+def test_a_default_graph_may_read_what_comes_later_but_not_its_own_result():
+    feeds = {"c": np.array(True)}
+    check_model(with_default_graph("r = Neg(s)  s = Relu(later)"), feeds, [np.float32(-1)])
+    for nodes in "r = Not(q)", "r = Not(s)  s = Not(r)":
+        check_failure(with_default_graph(nodes), feeds, "invalid", "has a cycle")
+
+
 def test_a_call_finds_its_function_by_name_domain_and_overload():
     model = with_functions([], {})
     model.ir_version = 10

@@ -21,9 +21,10 @@ TEXTS = [
     f"""g (float[n,2] x, bool c) => (y) {{
         y = mine.Twice<k = 0.5, body = b () => (z) {{ z = Neg(x) }}>(x, c)
     }}
-    {FUNCTION_HEADER} Twice<k, body>(p, c) => (q) {{
+    {FUNCTION_HEADER}
+    Twice<k, body, other: graph = e () => (r) {{ r = mine.Once(a) }}>(p, c) => (q) {{
         a = mine.Once<k: float = @k>(p)
-        b = If<then_branch: graph = @body, else_branch = e () => (r) {{ r = mine.Once(a) }}>(c)
+        b = If<then_branch: graph = @body, else_branch: graph = @other>(c)
         q = Add(a, b)
     }}
     {FUNCTION_HEADER} Once<k: float = 1.0>(p) => (q) {{ q = Elu<alpha: float = @k>(p) }}""",
