@@ -4,7 +4,6 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-import tenon
 from support.oracle import assert_agree, make_model, run_onnxruntime
 
 
@@ -81,6 +80,8 @@ class Graph:
 
     def check(self, *outputs, dynamic=False, tol=1e-4, threads=3):
         """Both backends agree with ONNX Runtime, and a second run repeats the first exactly."""
+        import tenon  # The fuzzer's seeds use this class where the package is not built.
+
         model = self.model(*outputs, dynamic=dynamic).SerializeToString()
         expected = run_onnxruntime(model, self.feeds, optimize=False)
         assert_agree(tenon.Session(model, backend="reference").run(self.feeds), expected, tol)
