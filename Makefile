@@ -154,7 +154,7 @@ RESULTS = build/bench/results.json
 OURS = $(filter build/workloads/%,$(MODELS))
 WITH_NCNN = $(filter ncnn,$(or $(PEERS),ncnn))
 ALL_PARTS = compare corpus scaling startup process footprint points pipelines overhead memory \
-    accelerate view simplify
+    accelerate view simplify growth
 PARTS = $(if $(OURS),$(filter-out $(if $(TENON_CORPUS),,corpus process),$(ALL_PARTS)), \
     compare pipelines overhead memory view simplify)
 .PHONY: bench-setup $(ALL_PARTS:%=bench-%)
@@ -208,6 +208,9 @@ bench-pipelines bench-overhead: bench-%:
 
 bench-memory bench-view: bench-%:
 	@$(call bench,test,$*)
+
+bench-growth:
+	@$(call bench,test,growth) $(SAMPLES:%=--samples %) --results $(RESULTS)
 
 bench-accelerate:
 	@$(ENV) torch
