@@ -65,7 +65,7 @@ def last(pattern, text):
 
 def describe_finding(target, program, log, text):
     report = re.split(r"^#\d+\s.*\n", text, flags=re.MULTILINE)[-1]
-    lines = [line[:200] for line in report.splitlines()[:25]]
+    lines = [line[:200] for line in report.splitlines() if not line.startswith("INFO:")][:25]
     lines.append(f"The whole log is {short(log)}.")
     if found := re.search(r"Test unit written to (.*)", text):
         lines += [
