@@ -2,30 +2,11 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "graph/graph.h"
-#include "support/check.h"
+#include "support/graphs.h"
 
 enum { ROW = 256 };
 
 static const char *const backends[] = {"reference", "cpu"};
-
-#define ADD(graph, op, outputs, ...)                                                               \
-    add_node(graph, op, (tenon_value *[]){__VA_ARGS__},                                            \
-             TN_COUNT_OF(((tenon_value *[]){__VA_ARGS__})), outputs)
-#define APPLY(graph, op, ...) tn_output(ADD(graph, op, 1, __VA_ARGS__), 0)
-
-static tenon_node *add_node(tenon_graph *graph, const char *op, tenon_value **inputs, size_t count,
-                            size_t outputs) {
-    tenon_node *node;
-    assert_ok(tenon_graph_add_node(graph, op, NULL, inputs, count, outputs, &node));
-    return node;
-}
-
-static tenon_value *add_input(tenon_graph *graph, const char *name) {
-    tenon_value *value;
-    assert_ok(tenon_graph_add_input(graph, name, &value));
-    return value;
-}
 
 // Trip i adds x to its total and to a sequence, and stacks the total. It goes on while i < stop.
 static tenon_node *add_loop(tenon_graph *graph, tenon_value *x, tenon_value *stop) {
