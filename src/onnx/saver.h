@@ -25,4 +25,8 @@ void tn_write_tensor(tn_saver *saver, uint32_t tag, const tenon_tensor *tensor, 
 // Writes a constant as a dense or a sparse initializer.
 void tn_write_constant(tn_saver *saver, const tenon_value *value);
 
+// If an inner value has the name of an outer one that is read beside it, makes a copy in which it
+// has another. Else `*copy` is NULL. The caller frees it, also after a failure.
+tenon_status tn_copy_without_shadows(const tenon_model *model, tenon_model **copy);
+
 #endif

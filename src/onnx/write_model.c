@@ -199,7 +199,7 @@ static void write_metadata(tn_writer *writer, const tn_metadata *entry) {
     tn_write_close(writer, opening);
 }
 
-tenon_status tn_write_model(tn_saver *saver, const tenon_model *model) {
+static tenon_status write_model(tn_saver *saver, const tenon_model *model) {
     tn_writer *writer = &saver->model;
     if (model->ir_version)
         tn_write_int(writer, TN_MODEL_IR_VERSION, model->ir_version);
@@ -213,4 +213,14 @@ tenon_status tn_write_model(tn_saver *saver, const tenon_model *model) {
     for (size_t i = 0; i < model->functions.count; i++)
         TN_TRY(write_function(saver, &model->functions.items[i]));
     return writer->status != TENON_OK ? writer->status : saver->data.status;
+}
+
+// The writer borrows only weights, and those the copy shares with the model.
+tenon_status tn_write_model(tn_saver *saver, const tenon_model *model) {
+    tenon_model *renamed;
+    tenon_status status = tn_copy_without_shadows(model, &renamed);
+    if (status == TENON_OK)
+        status = write_model(saver, renamed ? renamed : model);
+    tenon_model_free(renamed);
+    return status;
 }

@@ -24,6 +24,27 @@ def test_a_branch_that_lists_its_constants_as_inputs():
 @pytest.mark.parametrize(
     "nodes",
     [
+        "r = Add(x, a)",
+        """r = If(k) <then_branch = t () => (float[1] u) { u = Add(x, a) },
+                      else_branch = e () => (float[1] v) { v = Neg(x) }>""",
+    ],
+)
+def test_a_body_may_reuse_the_name_of_what_it_comes_to_read(nodes):
+    model = text_model(f"""g (float[1] x, int64 n) => (float[1] y) {{
+        a = Identity(x)
+        s = Sin(x)
+        y = Loop(n, "", s) <body = b (int64 i, bool k, float[1] x) => (bool more, float[1] r) {{
+            more = Identity(k)
+            {nodes}
+        }}>
+    }}""")
+    x = np.float32([3])
+    check_model(simplified(model), {"x": x, "n": np.array(2)}, [np.sin(x) + 2 * x])
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
         "p = Pad(x)  a = Conv(p, w)",
         "p = Pad(x, one)  a = Conv(p, w)",
         "p = Transpose<perm = [2147483647, 0, 1]>(x)  a = Transpose(p)",
