@@ -62,8 +62,8 @@ test-all: test workloads build/workloads/torchscript/exported build/zoo/models/c
 	@$(call build,aarch64)
 	ctest --preset aarch64
 	@$(ENV) torch
-	@$(ENV) test ncnn
 	@$(ENV) test ray
+	@$(ENV) test ncnn
 	@$(EXPORT_ZOO) --small
 	$(PYTEST) $(IN_PARALLEL) -m full
 	$(TORCH_PYTEST) $(IN_PARALLEL) -m full

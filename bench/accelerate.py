@@ -1,6 +1,5 @@
 """Times modules eagerly and through `tenon.torch.accelerate`, and checks that they agree."""
 
-import argparse
 import itertools
 import sys
 import time
@@ -12,10 +11,9 @@ import torchvision
 
 import tenon
 import tenon.torch
-from tenon._library import lib
 
 from .agreement import agree
-from .report import print_row, processor_name
+from .report import make_parser, print_row, processor_name
 from .timing import median_seconds
 
 BACKENDS = ("cpu", "openvino")
@@ -89,12 +87,7 @@ def measure(name: str, model: torch.nn.Module, inputs: list[Any], seconds: float
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m bench.accelerate", description=__doc__)
-    parser.add_argument(
-        "--threads", type=int, default=lib.tenon_cpu_count(), help="default: every CPU"
-    )
-    parser.add_argument("--seconds", type=float, default=3, help="for each column; default: 3")
-    arguments = parser.parse_args()
+    arguments = make_parser("accelerate", __doc__, "--seconds").parse_args()
     torch.set_num_threads(arguments.threads)
     print(f"\n{processor_name()}, {arguments.threads} threads, PyTorch {torch.__version__}")
     print("Median milliseconds a call, in float32. 'gain' is eager's time over the backend's.\n")

@@ -1,44 +1,26 @@
 """The generated models, photos and clouds of the `growth` part, at any size."""
 
 import math
-from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
 from numpy.typing import NDArray
-from onnx import helper, numpy_helper
+from onnx import helper
 
 import tenon
+
+from .graphs import Constants, Shapes, make_model
 
 WIDTH = 16  # Of the values in a generated graph: small, so that the nodes are what costs.
 POINTS_PER_SQUARE_METRE = 100
 
 node = helper.make_node
-Shapes = Mapping[str, Sequence[int | str]]
-Constants = Mapping[str, NDArray[Any]]
-
-
-def save_model(
-    path: Path, nodes: list[onnx.NodeProto], inputs: Shapes, outputs: Shapes, constants: Constants
-) -> None:
-    """Values are float32, unless their names end in "indices0"."""
-
-    def declare(shapes: Shapes) -> list[onnx.ValueInfoProto]:
-        kinds = onnx.TensorProto.FLOAT, onnx.TensorProto.INT64
-        return [
-            helper.make_tensor_value_info(name, kinds[name.endswith("indices0")], shape)
-            for name, shape in shapes.items()
-        ]
-
-    weights = [numpy_helper.from_array(array, name) for name, array in constants.items()]
-    graph = helper.make_graph(nodes, "generated", declare(inputs), declare(outputs), weights)
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), path)
 
 
 def _save_graph(path: Path, nodes: list[onnx.NodeProto], constants: Constants) -> None:
-    save_model(path, nodes, {"v0": [1, WIDTH]}, {nodes[-1].output[0]: [1, WIDTH]}, constants)
+    shape = [1, WIDTH]
+    path.write_bytes(make_model(nodes, {"v0": shape}, {nodes[-1].output[0]: shape}, constants))
 
 
 def save_chain(path: Path, count: int) -> None:
@@ -105,4 +87,5 @@ def save_segmenter(path: Path) -> None:
     ]
     weights = np.random.default_rng(0).normal(size=(3, 19)).astype(np.float32)
     inputs: Shapes = {"features": ["n", 3], "neighbor_indices0": ["n", 16]}
-    save_model(path, nodes, inputs, {"scores": ["n", 19]}, {"w": weights})
+    outputs: Shapes = {"scores": ["n", 19]}
+    path.write_bytes(make_model(nodes, inputs, outputs, {"w": weights}, ["neighbor_indices0"]))

@@ -7,8 +7,9 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-import onnx
-from onnx import helper, numpy_helper
+from onnx import helper
+
+from .graphs import make_model
 
 SIZE = 160, 120
 MOST_GROWTH_KB = 512
@@ -21,13 +22,8 @@ def save_model(path: Path) -> None:
         helper.make_node("Conv", ["image", "weights"], ["logits"], pads=[1] * 4),
         helper.make_node("Sigmoid", ["logits"], ["matte"]),
     ]
-    image, matte = (
-        helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, channels, 64, 64])
-        for name, channels in [("image", 3), ("matte", 1)]
-    )
-    constants = [numpy_helper.from_array(weights, "weights")]
-    graph = helper.make_graph(nodes, "matte", [image], [matte], constants)
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), path)
+    image, matte = {"image": [1, 3, 64, 64]}, {"matte": [1, 1, 64, 64]}
+    path.write_bytes(make_model(nodes, image, matte, {"weights": weights}))
 
 
 def save_video(path: Path, frames: int) -> None:

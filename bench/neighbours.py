@@ -1,6 +1,5 @@
 """Times neighbour search beside SciPy's cKDTree, and fails if it differs or misses its targets."""
 
-import argparse
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +12,7 @@ from scipy.spatial import cKDTree
 import tenon
 from tenon._library import lib
 
-from .report import print_row, processor_name
+from .report import make_parser, print_row, processor_name
 from .timing import median_seconds
 
 K = 16
@@ -105,16 +104,13 @@ def compare(cloud: Callable[[int], Points], count: int, threads: int, seconds: f
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m bench.neighbours", description=__doc__)
+    parser = make_parser("neighbours", __doc__)
     parser.add_argument("--points", type=int, default=200_000, help="default: 200000")
-    parser.add_argument(
-        "--threads", type=int, default=lib.tenon_cpu_count(), help="default: every CPU"
-    )
     parser.add_argument("--seconds", type=float, default=1, help="for each timing; default: 1")
     arguments = parser.parse_args()
     count, threads = arguments.points, arguments.threads
-    if threads < 1 or count < 1000:
-        parser.error("--threads must be at least 1, and --points at least 1000")
+    if count < 1000:
+        parser.error("--points must be at least 1000")
     print(f"{processor_name()}, {threads} of {lib.tenon_cpu_count()} CPUs")
     print(f"Median milliseconds for {count:,} points, each of which is a query.")
     print(f"SciPy {scipy.__version__} has the faster of its two ways of splitting.")

@@ -1,6 +1,5 @@
 """Times whole pipelines, from a 1080p frame to a result, beside OpenCV and ONNX Runtime scripts."""
 
-import argparse
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,11 +11,11 @@ import numpy as np
 import onnx
 
 import tenon
-from tenon._library import lib
 
 from . import scripts
 from .engines import open_onnxruntime
-from .report import print_row
+from .graphs import make_model
+from .report import make_parser, print_row
 from .scripts import Array
 from .timing import median_seconds
 
@@ -78,15 +77,8 @@ JOBS = {"modnet": matting, "yolov7_tiny": detection}
 
 def hollow_model(name: str, pixels: Array, output: Array) -> bytes:
     """A model with the same input and output, which computes nothing."""
-    ports = [
-        [onnx.helper.make_tensor_value_info(port, onnx.TensorProto.FLOAT, array.shape)]
-        for port, array in [(name, pixels), ("result", output)]
-    ]
-    node = onnx.helper.make_node("Identity", ["recorded"], ["result"])
-    recorded = onnx.numpy_helper.from_array(output, "recorded")
-    graph = onnx.helper.make_graph([node], "hollow", ports[0], ports[1], [recorded])
-    opsets = [onnx.helper.make_opsetid("", 17)]
-    return bytes(onnx.helper.make_model(graph, opset_imports=opsets).SerializeToString())
+    nodes = [onnx.helper.make_node("Identity", ["recorded"], ["result"])]
+    return make_model(nodes, {name: pixels.shape}, {"result": output.shape}, {"recorded": output})
 
 
 def are_alike(ours: Array, theirs: Array, job: Job) -> bool:
@@ -133,11 +125,8 @@ def print_result(name: str, seconds: dict[str, float]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m bench.pipelines", description=__doc__)
-    parser.add_argument("models", nargs="+", type=Path, help=f"those named {' or '.join(JOBS)}")
-    parser.add_argument("--threads", type=int, default=lib.tenon_cpu_count())
-    parser.add_argument("--seconds", type=float, default=3)
-    arguments = parser.parse_args()
+    description = f"{__doc__} It takes the models named {' or '.join(JOBS)}."
+    arguments = make_parser("pipelines", description, "models", "--seconds").parse_args()
     models = [model for model in arguments.models if model.stem in JOBS]
     if not models:
         return

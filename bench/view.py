@@ -9,8 +9,9 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import onnx
 from onnx import helper
+
+from .graphs import make_model
 
 SECONDS_FOR_NODES = {1_000: 2, 20_000: 20}
 
@@ -32,12 +33,8 @@ def write_model(path: Path, wiring: Wiring, count: int, changed_every: int = 0) 
         reads, name = wiring(i, rng)
         op = "Max" if changed_every and i % changed_every == 0 else "Sum"
         nodes.append(helper.make_node(op, [f"v{read}" for read in reads], [f"v{i + 1}"], name))
-    first, last = (
-        helper.make_tensor_value_info(f"v{i}", onnx.TensorProto.FLOAT, [1, 64, 56, 56])
-        for i in (0, count)
-    )
-    graph = helper.make_graph(nodes, "made-up", [first], [last])
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), path)
+    shape = [1, 64, 56, 56]
+    path.write_bytes(make_model(nodes, {"v0": shape}, {f"v{count}": shape}, {}))
 
 
 def seconds_to_view(command: Path, models: list[Path], output: Path) -> float:
