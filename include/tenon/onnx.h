@@ -41,7 +41,8 @@ typedef struct tenon_save_options {
 TENON_API void tenon_save_options_init(tenon_save_options *options, size_t size);
 
 // Writes beside `path` and renames, so a failure loses nothing, and `path` may be the file that the
-// model came from. A TensorRT engine is written as an engine file. `options` may be NULL.
+// model came from. A TensorRT engine is written as an engine file, or under a name that ends in
+// .onnx as a model of its one node, which only Tenon runs. `options` may be NULL.
 TENON_API tenon_status tenon_model_save(const tenon_model *model, const char *path,
                                         const tenon_save_options *options);
 

@@ -163,6 +163,25 @@ static tenon_status edit_copy(const job *j, tn_editing *editing, size_t *steps) 
     return TENON_OK;
 }
 
+// An engine runs only as the one node of its graph, and gives all its outputs.
+static tenon_status check_edited_engine(const tenon_graph *original, tn_editing *editing) {
+    static const char way_out[] = "edit the ONNX model that it was built from, and build it again";
+    const tenon_graph *edited = editing->model->graph;
+    size_t count = tenon_graph_output_count(original);
+    bool runs = tenon_model_is_engine(editing->model) && tenon_graph_output_count(edited) == count;
+    for (size_t i = 0; runs && i < count; i++) {
+        const char *name = tenon_graph_output(original, i)->name;
+        runs = false;
+        for (size_t k = 0; k < count; k++)
+            runs |= tn_equal(name, tenon_graph_output(edited, k)->name);
+    }
+    if (!runs)
+        return tn_unsupported("this is a TensorRT engine, which could not run after that edit; %s",
+                              way_out);
+    return tn_edit_warn(editing, "this is a TensorRT engine, so its layers stay as they are; %s",
+                        way_out);
+}
+
 // ---- Verifying
 
 static tenon_status compare(const job *j, const tenon_model *edited, tenon_verification **result) {
@@ -244,15 +263,14 @@ tenon_status tn_edit_apply(const tn_edit *edit, const tenon_model *model,
     *edited = NULL;
     if (report)
         *report = NULL;
-    if (tenon_model_is_engine(model) && !edit->only_metadata)
-        return tn_unsupported("this is a TensorRT engine, whose graph cannot be edited; edit the "
-                              "ONNX model that it was built from, and build it again");
     job j = {edit, model, {.verify = true}};
     TN_TRY(tn_options_read(&j.options, sizeof j.options, options));
     tn_editing editing = {NULL, edit->settings, j.options.cancel, tn_new(tenon_edit_report, 1)};
     TN_TRY_ALLOC(editing.report);
     size_t steps = SIZE_MAX;
     tenon_status status = edit_copy(&j, &editing, &steps);
+    if (status == TENON_OK && tenon_model_is_engine(model) && !edit->only_metadata)
+        status = check_edited_engine(model->graph, &editing);
     if (status == TENON_OK && edit->keeps_meaning && j.options.verify)
         status = verify_edit(&j, &editing, steps);
     if (status == TENON_OK)

@@ -28,7 +28,7 @@ typedef struct tn_edit {
     // Whether the result should give the original's outputs, for the inputs that it still accepts.
     bool keeps_meaning;
     double tolerance;   // 0 is verify's default.
-    bool only_metadata; // So it suits a TensorRT engine too.
+    bool only_metadata; // So a TensorRT engine takes it without a warning.
 } tn_edit;
 
 // The last three arguments are those of the public function. The result is fit to save: nothing

@@ -271,7 +271,7 @@ def test_modnet_from_an_engine_on_two_threads(trt, files, doubles, pytestconfig)
 
 
 @pytest.mark.parametrize("flags", [[], ["--plain"]])
-def test_an_engine_can_be_packed_but_not_edited(trt, files, flags):
+def test_an_engine_can_be_packed(trt, files, flags):
     trt("build", "m.onnx", "-o", "m.engine", *flags)
     trt("pack", "m.engine", "-o", "p.engine", "--preset", "imagenet")
     built = (files / "m.engine").read_bytes() if flags else engines.split(files / "m.engine")[1]
@@ -279,9 +279,39 @@ def test_an_engine_can_be_packed_but_not_edited(trt, files, flags):
     assert classes(trt, "p.engine") == classes(trt, "m.engine", "--preset", "imagenet")
     trt("pack", "p.engine", "-o", "p.engine", "--remove")
     assert list(engines.split(files / "p.engine")[0]) == ["tenon.engine"]
-    said = trt("pack", "m.engine", "-o", "p.onnx", "--preset", "imagenet", status=1).stderr
-    assert "cannot be turned back into ONNX" in said
-    for edit in "simplify", "convert --precision fp16", "pack --preset imagenet --bake":
+    trt("pack", "m.engine", "-o", "p.onnx", "--preset", "imagenet")
+    assert [each.op_type for each in onnx.load(files / "p.onnx").graph.node] == ["TensorRTEngine"]
+    assert classes(trt, "p.onnx") == classes(trt, "m.engine", "--preset", "imagenet")
+
+
+@pytest.fixture
+def two_outputs(trt, files):
+    """The model of m.engine, which gives the scores from before its softmax too."""
+    model = classifier(("n", 3, 8, 8))
+    model.graph.output.append(onnx.helper.make_tensor_value_info("c", TensorProto.FLOAT, None))
+    onnx.save(model, files / "m.onnx")
+    trt("build", "m.onnx", "-o", "m.engine", "--shape", "x=1x3x8x8,1x3x8x8,4x3x8x8")
+    return model
+
+
+@pytest.mark.parametrize("name", ["new.engine", "new.onnx"])
+def test_an_edit_that_leaves_an_engine_whole_warns_and_still_runs(trt, files, two_outputs, name):
+    wanted = run_onnxruntime(two_outputs, {"x": np.load(files / "x.npy")})
+    for edit, order in [
+        ("simplify", "yc"),
+        ("convert --precision fp16", "yc"),
+        ("convert --batch 1", "yc"),
+        ("cut --to c --to y", "cy"),
+    ]:
+        assert "its layers stay as they are" in trt(*edit.split(), "m.engine", "-o", name).stderr
+        trt("infer", name, "--input", "x=x.npy", "-o", "out")
+        for i, output in enumerate(order):
+            assert_agree(np.load(files / f"out/output_{i}.npy"), wanted[output], 1e-4)
+
+
+@pytest.mark.usefixtures("two_outputs")
+def test_an_edit_that_an_engine_could_not_run_after_is_refused(trt, files):
+    for edit in "cut --to y", "cut --to y --to x", "pack --preset imagenet --bake":
         said = trt(*edit.split(), "m.engine", "-o", "new.engine", status=1).stderr
-        assert "edit the ONNX model that it was built from" in said
-    assert not any((files / name).exists() for name in ("p.onnx", "new.engine"))
+        assert "could not run after that edit; edit the ONNX model" in said
+    assert not (files / "new.engine").exists()
