@@ -1,6 +1,6 @@
 // An engine's life: lowering the model, and freeing what running it has gathered.
+#include "cpu/context.h"
 #include "cpu/literal.h"
-#include "cpu/plan.h"
 #include "cpu/weights.h"
 #include "passes/passes.h"
 

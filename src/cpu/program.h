@@ -61,6 +61,4 @@ struct tn_engine {
 // Fills in the roles and the stages.
 tenon_status tn_cut_into_stages(tn_engine *engine);
 
-void tn_free_idle_contexts(tn_engine *engine);
-
 #endif

@@ -212,6 +212,13 @@ def test_runs_do_not_use_up_the_bound(name, backend):
     np.testing.assert_array_equal(kept[-1], X[199:] + 2)
 
 
+def test_refused_runs_leave_nothing_charged_to_the_session():
+    session = open_session(greedy.many_stages(8))
+    said = [refusal("session_bytes", "500K", lambda: session.run({"x": X})) for _ in range(3)]
+    assert "bytes in one session" in said[1]
+    assert said[1] == said[2]
+
+
 @pytest.mark.parametrize("name", ["plan_bytes", "session_bytes"])
 def test_a_lowered_bound_holds_for_memory_that_a_session_has_already(name):
     session = open_session(greedy.many_stages(4))
