@@ -4,12 +4,12 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <link.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <tenon/system.h>
 #include <unistd.h>
 
+#include "base/lock.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -152,17 +152,17 @@ tenon_status tenon_package_path_set(const char *folders) {
     char *copy = folders ? strdup(folders) : NULL;
     if (folders && !copy)
         return tn_fail(TENON_ERROR_MEMORY, "out of memory");
-    pthread_mutex_lock(&package_lock);
+    tn_lock(&package_lock);
     free(package_path);
     package_path = copy;
-    pthread_mutex_unlock(&package_lock);
+    tn_unlock(&package_lock);
     return TENON_OK;
 }
 
 static bool in_python(const tn_library *library, tn_path *path) {
-    pthread_mutex_lock(&package_lock);
+    tn_lock(&package_lock);
     bool found = in_package_path(library, package_path, path);
-    pthread_mutex_unlock(&package_lock);
+    tn_unlock(&package_lock);
     return found || in_package_path(library, setting("TENON_PACKAGE_PATH"), path) ||
            in_environment(library, setting("VIRTUAL_ENV"), path) ||
            in_environment(library, setting("CONDA_PREFIX"), path) ||

@@ -2,6 +2,7 @@
 #include <glob.h>
 #include <pthread.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -92,47 +93,56 @@ static void a_session_takes_its_size_from_the_affinity(void **state) {
 
 // ---- Forking while another thread runs
 
-// A session's first run holds a lock for as long as it packs weights, so each round has a new one.
 typedef struct race {
     tenon_session *session;
     const tenon_tensor *image;
     _Atomic bool ended;
 } race;
 
-static void *run_once(void *context) {
+static void *run_until_ended(void *context) {
     race *r = context;
-    tenon_tensor *rows = NULL;
-    run_detector(r->session, r->image, NULL, &rows);
-    tenon_tensor_free(rows);
-    r->ended = true;
+    while (!r->ended) {
+        tenon_tensor *rows = NULL;
+        if (run_detector(r->session, r->image, NULL, &rows) != TENON_OK)
+            r->ended = true;
+        tenon_tensor_free(rows);
+    }
     return NULL;
 }
 
-static pid_t fork_and_run(const race *r, const tenon_tensor *wanted) {
+typedef struct fork_case {
+    const char *backend;
+    size_t bytes; // The fork comes as soon as the other thread has allocated so many.
+    int workers;  // That the child starts.
+} fork_case;
+
+static pid_t fork_and_run(const race *r, const tenon_tensor *wanted, int workers) {
     pid_t child = fork();
     if (child != 0)
         return child;
     tenon_tensor *rows = NULL;
     alarm(30); // It ends a child that waits for a lock which nobody will open.
     bool right = run_detector(r->session, r->image, NULL, &rows) == TENON_OK &&
-                 tensors_match(rows, wanted, 0) && take_census().workers == TEAM - 1;
+                 tensors_match(rows, wanted, 0) && take_census().workers == workers;
     _exit(!right);
 }
 
-// Forks as soon as the other thread has allocated room for the Loop's weights, to pack them.
-static void fork_while_packing(const tenon_model *model, const tenon_tensor *image,
-                               const tenon_tensor *wanted, size_t weight_bytes) {
-    race r = {open_detector(model, "cpu", TEAM), image};
+// Only a session's first run packs weights, so each round has a new one.
+static void fork_during_a_run(const fork_case *c, const tenon_model *model,
+                              const tenon_tensor *image, const tenon_tensor *wanted) {
+    race r = {open_detector(model, c->backend, TEAM), image};
     size_t before = tenon_memory_in_use();
     pthread_t thread;
-    assert_int_equal(pthread_create(&thread, NULL, run_once, &r), 0);
-    while (!r.ended && tenon_memory_in_use() < before + weight_bytes)
+    assert_int_equal(pthread_create(&thread, NULL, run_until_ended, &r), 0);
+    while (!r.ended && tenon_memory_in_use() < before + c->bytes)
         sched_yield();
-    pid_t child = fork_and_run(&r, wanted);
+    pid_t child = fork_and_run(&r, wanted, c->workers);
+    bool other_failed = atomic_exchange(&r.ended, true);
     int status;
     assert_int_equal(waitpid(child, &status, 0), child);
     pthread_join(thread, NULL);
     tenon_session_free(r.session);
+    assert_false(other_failed);
     assert_int_equal(status, 0);
 }
 
@@ -142,13 +152,18 @@ static void a_child_can_run_the_session_that_another_thread_was_running(void **s
     skip(); // Their own locks do not survive such a fork.
 #endif
     enum { WIDE = 384 };
+    // The engine holds a lock while it packs the Loop's weights into that room.
+    static const fork_case cases[] = {{"cpu", sizeof(float) * WIDE * WIDE * 9, TEAM - 1},
+                                      {"reference", 1, 0}};
     tenon_model *model = make_detector(WIDE);
     tenon_tensor *image = make_detector_input(2, 2), *wanted = NULL;
-    tenon_session *serial = open_detector(model, "cpu", TEAM);
-    assert_ok(run_detector(serial, image, NULL, &wanted));
-    tenon_session_free(serial);
-    for (int round = 0; round < 8; round++)
-        fork_while_packing(model, image, wanted, sizeof(float) * WIDE * WIDE * 9);
+    for (const fork_case *c = cases; c < cases + TN_COUNT_OF(cases); c++) {
+        tenon_session *serial = open_detector(model, c->backend, TEAM);
+        assert_ok(run_detector(serial, image, NULL, &wanted));
+        tenon_session_free(serial);
+        for (int round = 0; round < 8; round++)
+            fork_during_a_run(c, model, image, wanted);
+    }
     tenon_tensor_free(wanted);
     tenon_tensor_free(image);
     tenon_model_free(model);
