@@ -2,7 +2,7 @@
 
 static const tn_shape no_shape = {.rank = -1};
 
-static tn_shape shape_from(const tn_trt_dims *dims) {
+tn_shape tn_trt_shape(const tn_trt_dims *dims) {
     if (dims->rank < 0 || dims->rank > TN_TRT_MAX_RANK)
         return no_shape;
     tn_shape shape = {.rank = dims->rank};
@@ -109,7 +109,7 @@ static tenon_status check_shape(const tn_trt_binding *binding, const tn_shape *s
         low = module->profile_shape(engine, binding->name, TN_TRT_PROFILE_MIN);
         high = module->profile_shape(engine, binding->name, TN_TRT_PROFILE_MAX);
     }
-    tn_shape least = shape_from(&low), most = shape_from(&high);
+    tn_shape least = tn_trt_shape(&low), most = tn_trt_shape(&high);
     if (least.rank < 0 || most.rank < 0)
         return tn_trt_fail(binding->execution, "tell which shapes it takes");
     if (is_between(shape, &least, &most))
@@ -169,7 +169,7 @@ static void *reallocate(void *user, uint64_t size, uint64_t alignment) {
 }
 
 static void notify_shape(void *user, const tn_trt_dims *dims) {
-    ((tn_trt_binding *)user)->shape = shape_from(dims);
+    ((tn_trt_binding *)user)->shape = tn_trt_shape(dims);
 }
 
 static tenon_status set_data_dependent(tn_trt_binding *binding, bool data_dependent) {
@@ -198,7 +198,7 @@ tenon_status tn_trt_binding_prepare(tn_trt_binding *binding, tenon_place place,
                                     tenon_tensor **output) {
     const tn_trt_execution *execution = binding->execution;
     tn_trt_dims dims = execution->module->output_shape(execution->context, binding->name);
-    binding->shape = shape_from(&dims);
+    binding->shape = tn_trt_shape(&dims);
     if (binding->shape.rank < 0)
         return tn_trt_fail(execution, "work out its shape");
     TN_TRY(set_data_dependent(binding, is_dynamic(&dims)));

@@ -26,6 +26,9 @@ typedef struct tn_trt_binding {
 // Tenon's name for a DataType, or TENON_DTYPE_UNKNOWN.
 tenon_dtype tn_trt_dtype(int32_t type);
 
+// Of rank -1 if `dims` reports a failure.
+tn_shape tn_trt_shape(const tn_trt_dims *dims);
+
 // Refuses a tensor that Tenon cannot hold.
 tenon_status tn_trt_binding_init(tn_trt_binding *binding, tn_trt_execution *execution,
                                  const char *name);

@@ -1,15 +1,10 @@
 #include "backends/tensorrt/ranges.h"
 
+#include "backends/tensorrt/binding.h"
 #include "passes/bake/bake.h"
 
-static tn_shape shape_of(const tn_trt_dims *dims) {
-    tn_shape shape = {dims->rank};
-    tn_copy(shape.dims, dims->dims, dims->rank * sizeof *dims->dims);
-    return shape;
-}
-
 static tn_phrase text_of(const tn_trt_dims *dims) {
-    tn_shape shape = shape_of(dims);
+    tn_shape shape = tn_trt_shape(dims);
     return tn_shape_text(&shape);
 }
 
@@ -35,7 +30,7 @@ bool tn_trt_has_fixed_inputs(const tenon_graph *graph) {
 static tenon_status check_range(const tenon_value *input, const tn_trt_range *range) {
     const tn_trt_dims *each[] = {&range->least, &range->best, &range->most};
     for (size_t i = 0; i < TN_COUNT_OF(each); i++) {
-        tn_shape shape = shape_of(each[i]);
+        tn_shape shape = tn_trt_shape(each[i]);
         if (!tn_type_allows(&input->type, &shape))
             return tn_bad_argument("it cannot be %s, since the model takes %s",
                                    tn_shape_text(&shape).text,
