@@ -3,6 +3,7 @@
 #include <tenon/convert.h>
 
 #include "edit.h"
+#include "model_flags.h"
 
 static tenon_status read_batch(const char *text, int64_t *batch) {
     char *end;
@@ -63,6 +64,6 @@ const cli_command cli_convert = {
     .examples = "tenon convert model.onnx -o half.onnx --precision fp16\n"
                 "tenon convert model.onnx -o any.onnx --batch dynamic\n"
                 "tenon convert engine_ready.onnx -o plain.onnx --target onnxruntime",
-    .groups = {&own_flags, &cli_edit_flags},
+    .groups = {&own_flags, &cli_edit_flags, &cli_model_flags},
     .run = run,
 };

@@ -2,6 +2,7 @@
 #include <tenon/nms.h>
 
 #include "edit.h"
+#include "model_flags.h"
 
 static const cli_flag flags[] = {
     {"head", CLI_CHOICE, "boxes|yolov5|yolov5-raw|yolov8|yolox",
@@ -97,6 +98,6 @@ const cli_command cli_nms = {
     .examples = "tenon nms yolov8n.onnx -o detector.onnx\n"
                 "tenon nms yolox.onnx -o detector.onnx --head yolox --form tensorrt\n"
                 "tenon nms detector.onnx -o plain.onnx --remove",
-    .groups = {&own_flags, &cli_edit_flags},
+    .groups = {&own_flags, &cli_edit_flags, &cli_model_flags},
     .run = run,
 };

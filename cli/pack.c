@@ -1,6 +1,7 @@
 #include <tenon/pack.h>
 
 #include "edit.h"
+#include "model_flags.h"
 #include "recipe_flags.h"
 
 static const cli_flag flags[] = {
@@ -59,6 +60,6 @@ const cli_command cli_pack = {
         "tenon pack detector.onnx -o detector.onnx --score 0.5\n"
         "tenon pack resnet.onnx -o classifier.onnx --preset imagenet --bake\n"
         "tenon pack backbone.onnx --encoder encoder.onnx -o lidar.onnx --preset pointpillars",
-    .groups = {&own_flags, &cli_recipe_flags, &cli_edit_flags},
+    .groups = {&own_flags, &cli_recipe_flags, &cli_edit_flags, &cli_model_flags},
     .run = run,
 };

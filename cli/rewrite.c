@@ -1,6 +1,7 @@
 #include <tenon/rules.h>
 
 #include "edit.h"
+#include "model_flags.h"
 
 // The rules are read before the model, so that a mistake in them is not put down to it.
 typedef struct job {
@@ -50,6 +51,6 @@ const cli_command cli_rewrite = {
                    "expand-instancenorm, which spell them out.",
     .examples = "tenon rewrite vit.onnx -o fused.onnx --rules gelu --rules layernorm\n"
                 "tenon rewrite model.onnx -o out.onnx --rules my.rules --target tensorrt",
-    .groups = {&group, &cli_edit_flags},
+    .groups = {&group, &cli_edit_flags, &cli_model_flags},
     .run = run,
 };
