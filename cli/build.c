@@ -1,10 +1,10 @@
 // tenon build: a TensorRT engine from a model.
-#include <sys/stat.h>
 #include <tenon/engine.h>
 
 #include "feeds.h"
 #include "model_flags.h"
 #include "output.h"
+#include "overwrite.h"
 #include "progress.h"
 
 enum { ENDS = 3 }; // The least, the best and the most.
@@ -58,9 +58,7 @@ static tenon_status read_flags(const cli_arguments *arguments, tn_arena *arena,
 
 // An engine is no replacement for its model, as an edit's result is.
 static tenon_status check_output(const char *model, const char *output) {
-    struct stat first, second;
-    if (stat(model, &first) == 0 && stat(output, &second) == 0 && first.st_dev == second.st_dev &&
-        first.st_ino == second.st_ino)
+    if (cli_is_same_file(model, output))
         return cli_misuse("the engine would replace the model, which it cannot give back; choose "
                           "another name for -o");
     return TENON_OK;

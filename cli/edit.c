@@ -5,6 +5,7 @@
 #include "feeds.h"
 #include "model_flags.h"
 #include "output.h"
+#include "overwrite.h"
 #include "scans.h"
 #include "view_flags.h"
 
@@ -81,6 +82,16 @@ static void print_report(const tenon_edit_report *report) {
     }
 }
 
+static tenon_status save(const cli_arguments *arguments, const job *j) {
+    const uint64_t near_protobufs_limit = 2000000000; // Past that, a data file comes unasked.
+    tenon_save_options options;
+    tenon_save_options_init(&options, sizeof options);
+    options.external_data = cli_has(arguments, "external-data");
+    if (options.external_data || tenon_summary_weight_bytes(j->after) > near_protobufs_limit)
+        TN_TRY(cli_check_new_data_file(arguments, j->model));
+    return tenon_model_save(j->edited, cli_text(arguments, "output", NULL), &options);
+}
+
 static tenon_status edit_and_save(const cli_arguments *arguments, cli_editor *edit, job *j) {
     TN_TRY(cli_check_view(arguments, "view"));
     TN_TRY(cli_load_model(arguments, &j->model));
@@ -98,10 +109,7 @@ static tenon_status edit_and_save(const cli_arguments *arguments, cli_editor *ed
     TN_TRY(tenon_summary_create(j->model, &j->before));
     TN_TRY(tenon_summary_create(j->edited, &j->after));
     TN_TRY(tn_check_cancel(arguments->cancel));
-    tenon_save_options saving;
-    tenon_save_options_init(&saving, sizeof saving);
-    saving.external_data = cli_has(arguments, "external-data");
-    TN_TRY(tenon_model_save(j->edited, cli_text(arguments, "output", NULL), &saving));
+    TN_TRY(save(arguments, j));
     print_table(j->before, j->after);
     print_report(j->report);
     return cli_view_edit(arguments, j->model, j->edited);

@@ -2,6 +2,7 @@
 
 #include <tenon/join.h>
 
+#include "overwrite.h"
 #include "recipe_flags.h"
 
 static const cli_flag flags[] = {
@@ -17,7 +18,13 @@ tenon_status cli_load_model_at(const cli_arguments *arguments, const char *path,
     tenon_load_options options;
     tenon_load_options_init(&options, sizeof options);
     options.allow_outside_links = cli_has(arguments, "allow-outside-links");
-    return tenon_model_load(path, &options, model);
+    TN_TRY(tenon_model_load(path, &options, model));
+    tenon_status status = cli_check_data_survives(arguments, *model, path);
+    if (status != TENON_OK) {
+        tenon_model_free(*model);
+        *model = NULL;
+    }
+    return status;
 }
 
 static tenon_status join_encoder(const cli_arguments *arguments, const tenon_model *backbone,

@@ -11,6 +11,7 @@ extern const cli_flag_group cli_model_flags;
 // With the file of --encoder joined to it, if that was given.
 tenon_status cli_load_model(const cli_arguments *arguments, tenon_model **model);
 
+// Both refuse a command line that would write over the model's external data.
 tenon_status cli_load_model_at(const cli_arguments *arguments, const char *path,
                                tenon_model **model);
 

@@ -1,54 +1,8 @@
 #include "view_flags.h"
 
-#include <sys/stat.h>
+#include "overwrite.h"
 
 typedef TN_ARRAY(tenon_shade) shades;
-
-static const char *file_name(const char *path) {
-    const char *slash = path ? strrchr(path, '/') : NULL;
-    return slash ? slash + 1 : path;
-}
-
-// ---- Checking the path
-
-static bool is_same_entry(const char *a, const char *b) {
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
-// Either may be a file that is yet to be written.
-static tenon_status check_differs(tn_arena *arena, const char *view, const char *other) {
-    const char *folder = tn_arena_format(arena, "%.*s.", (int)(file_name(view) - view), view);
-    const char *other_folder =
-        tn_arena_format(arena, "%.*s.", (int)(file_name(other) - other), other);
-    TN_TRY_ALLOC(folder && other_folder);
-    if (is_same_entry(view, other) ||
-        (tn_equal(file_name(view), file_name(other)) && is_same_entry(folder, other_folder)))
-        return cli_misuse("the view would replace '%s'; give it another name", other);
-    return TENON_OK;
-}
-
-// An input may be given as NAME=FILE.
-static tenon_status check_argument(tn_arena *arena, const char *view, const char *text) {
-    TN_TRY(check_differs(arena, view, text));
-    for (const char *sign = text; (sign = strchr(sign, '='));)
-        TN_TRY(check_differs(arena, view, ++sign));
-    return TENON_OK;
-}
-
-static tenon_status check_arguments(tn_arena *arena, const cli_arguments *arguments,
-                                    const char *flag, const char *view) {
-    for (size_t i = 0; i < arguments->operands.count; i++)
-        TN_TRY(check_argument(arena, view, arguments->operands.items[i]));
-    for (size_t i = 0; i < arguments->settings.count; i++) {
-        const cli_setting *setting = &arguments->settings.items[i];
-        bool may_be_file = setting->flag->kind == CLI_PATH || setting->flag->kind == CLI_TEXT;
-        if (may_be_file && !tn_equal(setting->flag->name, flag))
-            TN_TRY(check_argument(arena, view, setting->value));
-    }
-    return TENON_OK;
-}
 
 tenon_status cli_check_view(const cli_arguments *arguments, const char *flag) {
     const char *view = cli_text(arguments, flag, NULL);
@@ -56,20 +10,15 @@ tenon_status cli_check_view(const cli_arguments *arguments, const char *flag) {
         return TENON_OK;
     tenon_view_format format;
     TN_TRY(cli_as_misuse(tenon_view_format_of(view, &format)));
-    tn_arena arena = {0};
-    tenon_status status = check_arguments(&arena, arguments, flag, view);
-    tn_arena_free(&arena);
-    return status;
+    return cli_check_view_is_new(arguments, flag);
 }
-
-// ---- Drawing
 
 tenon_view_options cli_view_options(const cli_arguments *arguments, const char *path,
                                     const char *other) {
     tenon_view_options options;
     tenon_view_options_init(&options, sizeof options);
-    options.title = file_name(path);
-    options.other_title = file_name(other);
+    options.title = cli_file_name(path);
+    options.other_title = cli_file_name(other);
     options.cancel = arguments->cancel;
     return options;
 }

@@ -43,3 +43,40 @@ def test_every_command_that_loads_a_model_can_follow_outside_links(tenon_cli, tm
     assert "leaves the model's folder" in tenon_cli(*line).stderr
     assert tenon_cli(*line, "--allow-outside-links").returncode == 0
     assert doubles("b.onnx")
+
+
+@pytest.mark.parametrize(
+    ("location", "line"),
+    [
+        ("w.bin", "simplify a.onnx -o w.bin"),
+        ("w.bin", "cut a.onnx --to y -o link"),
+        ("w.bin", "build a.onnx -o ./w.bin"),
+        ("w.bin", "run a.onnx photo.png --coco w.bin"),
+        ("w.bin", "pack plain.onnx --encoder a.onnx -o w.bin"),
+        ("w.png", "run a.onnx photo.png -o w.png"),
+        ("w.png", "view plain.onnx a.onnx -o w.png"),
+        ("w.png", "verify a.onnx --view w.png"),
+        ("b.onnx.data", "simplify a.onnx -o b.onnx --external-data"),
+        ("b.onnx.data", "simplify a.onnx -o link_to_b.onnx --external-data"),
+    ],
+)
+def test_no_output_replaces_a_models_data(location, line, tenon_cli, tmp_path):
+    save("a.onnx", location)
+    onnx.save(onnx.load("a.onnx"), "plain.onnx")
+    (tmp_path / "link").symlink_to(location)
+    (tmp_path / "link_to_b.onnx").symlink_to("b.onnx")
+    done = tenon_cli(*line.split())
+    assert done.returncode == 2
+    assert "which holds the weights of 'a.onnx'; give it another name" in done.stderr
+    assert doubles("a.onnx")
+
+
+@pytest.mark.parametrize(
+    ("location", "line"),
+    [("a.onnx.data", "-o a.onnx --external-data"), ("b.onnx.data", "-o b.onnx")],
+)
+def test_an_edit_that_loses_nothing_goes_ahead(location, line, tenon_cli):
+    save("a.onnx", location)
+    assert tenon_cli("simplify", "a.onnx", *line.split()).returncode == 0
+    assert doubles("a.onnx")
+    assert doubles(line.split()[1])
