@@ -76,10 +76,8 @@ static void print_report(const tenon_edit_report *report) {
         cli_print_escaped(stdout, line);
         printf("\n");
     }
-    for (size_t i = 0; (line = tenon_edit_report_warning(report, i)); i++) {
-        tenon_error_set("warning: %s", line);
-        cli_print_error();
-    }
+    for (size_t i = 0; (line = tenon_edit_report_warning(report, i)); i++)
+        cli_warn("%s", line);
 }
 
 static tenon_status save(const cli_arguments *arguments, const job *j) {
@@ -127,18 +125,9 @@ tenon_status cli_run_edit(const cli_arguments *arguments, cli_editor *edit) {
     return status;
 }
 
-tenon_status cli_read_shapes(const cli_arguments *arguments, tn_arena *arena,
-                             tenon_input_shape **shapes, size_t *count) {
-    *count = 0;
-    TN_TRY_ALLOC(*shapes = tn_arena_new(arena, tenon_input_shape, arguments->settings.count));
-    for (const char *text; (text = cli_text_at(arguments, "shape", *count)); ++*count) {
-        tenon_input_shape *shape = &(*shapes)[*count];
-        const char *sign = strrchr(text, '=');
-        if (sign)
-            TN_TRY_ALLOC(shape->name = tn_arena_copy(arena, text, (size_t)(sign - text)));
-        int64_t *dims = tn_arena_new(arena, int64_t, TENON_MAX_RANK);
-        TN_TRY_ALLOC(shape->dims = dims);
-        TN_TRY(cli_parse_dims(sign ? sign + 1 : text, dims, &shape->rank));
-    }
+tenon_status cli_check_only_remove(const cli_arguments *arguments, const cli_flag_group *group) {
+    for (const cli_flag *flag = group->flags; flag->name; flag++)
+        if (cli_has(arguments, flag->name) && !tn_equal(flag->name, "remove"))
+            return cli_misuse("--%s does not go with --remove", flag->name);
     return TENON_OK;
 }

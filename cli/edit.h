@@ -6,7 +6,6 @@
 
 #include "command.h"
 
-// -o, --no-verify, --input, --external-data and --view.
 extern const cli_flag_group cli_edit_flags;
 
 // Reads the command's own flags, and calls its edit.
@@ -17,8 +16,7 @@ typedef tenon_status cli_editor(const cli_arguments *arguments, const tenon_mode
 // Loads the model, edits it and saves it. Prints the report, and a table of what changed.
 tenon_status cli_run_edit(const cli_arguments *arguments, cli_editor *edit);
 
-// The values of --shape NAME=DIMS, in `arena`.
-tenon_status cli_read_shapes(const cli_arguments *arguments, tn_arena *arena,
-                             tenon_input_shape **shapes, size_t *count);
+// For --remove: refuses any other flag of the group.
+tenon_status cli_check_only_remove(const cli_arguments *arguments, const cli_flag_group *group);
 
 #endif

@@ -149,6 +149,22 @@ tenon_status cli_parse_dims(const char *text, int64_t dims[TENON_MAX_RANK], size
     return cli_misuse("--shape takes sizes like 1x3x640x640, not '%s'", text);
 }
 
+tenon_status cli_read_shapes(const cli_arguments *arguments, tn_arena *arena,
+                             tenon_input_shape **shapes, size_t *count) {
+    *count = 0;
+    TN_TRY_ALLOC(*shapes = tn_arena_new(arena, tenon_input_shape, arguments->settings.count));
+    for (const char *text; (text = cli_text_at(arguments, "shape", *count)); ++*count) {
+        tenon_input_shape *shape = &(*shapes)[*count];
+        const char *sign = strrchr(text, '=');
+        if (sign)
+            TN_TRY_ALLOC(shape->name = tn_arena_copy(arena, text, (size_t)(sign - text)));
+        int64_t *dims = tn_arena_new(arena, int64_t, TENON_MAX_RANK);
+        TN_TRY_ALLOC(shape->dims = dims);
+        TN_TRY(cli_parse_dims(sign ? sign + 1 : text, dims, &shape->rank));
+    }
+    return TENON_OK;
+}
+
 static tenon_status bind_sample(const binder *b, size_t index, int rank, const int64_t *dims) {
     const tenon_value *input = tenon_graph_input(b->graph, index);
     tenon_tensor *tensor;
@@ -176,10 +192,9 @@ static bool warn_of_one_row(const tenon_value *input) {
     int rank = tenon_value_rank(input);
     if (rank < 1 || tenon_value_dim(input, 0) >= 0 || (rank > 2 && !tn_equal(name, "pillars")))
         return false;
-    fprintf(stderr, "tenon: input '");
-    cli_print_escaped(stderr, name);
-    fprintf(stderr, "' has a dynamic first axis, which is timed at 1; give a scan, or --shape, for "
-                    "a real run's time\n");
+    cli_warn("input '%s' has a dynamic first axis, which is timed at 1; give a scan, or --shape, "
+             "for a real run's time",
+             name);
     return true;
 }
 

@@ -3,6 +3,7 @@
 #ifndef CLI_FEEDS_H
 #define CLI_FEEDS_H
 
+#include <tenon/edit.h>
 #include <tenon/pipeline.h>
 
 #include "command.h"
@@ -36,6 +37,10 @@ tenon_status cli_feeds_of_cloud(const tenon_pipeline *pipeline, const tenon_clou
 
 // Reads the DIMS of --shape: "1x3x640x640", or the same with commas.
 tenon_status cli_parse_dims(const char *text, int64_t dims[TENON_MAX_RANK], size_t *rank);
+
+// The values of --shape NAME=DIMS, in `arena`.
+tenon_status cli_read_shapes(const cli_arguments *arguments, tn_arena *arena,
+                             tenon_input_shape **shapes, size_t *count);
 
 void cli_feeds_free(cli_feeds *feeds);
 

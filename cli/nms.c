@@ -1,3 +1,4 @@
+// tenon nms: a detector with non-maximum suppression, or without it.
 #include <stdlib.h>
 #include <tenon/nms.h>
 
@@ -27,6 +28,8 @@ static const cli_flag flags[] = {
     {"remove", CLI_SWITCH, NULL, "Take NMS off, in either form."},
     {0},
 };
+
+static const cli_flag_group own_flags = {"Suppression", flags};
 
 enum { MOST_ANCHOR_NUMBERS = 256 };
 
@@ -65,7 +68,7 @@ static tenon_status attach(const cli_arguments *arguments, const tenon_model *mo
     nms.anchors = anchors;
     if (cli_has(arguments, "anchors"))
         TN_TRY(read_anchors(cli_text(arguments, "anchors", ""), anchors, &nms.anchor_count));
-    return cli_as_misuse(tenon_model_attach_nms(model, &nms, options, edited, report));
+    return tenon_model_attach_nms(model, &nms, options, edited, report);
 }
 
 static tenon_status take_off(const cli_arguments *arguments, const tenon_model *model,
@@ -78,13 +81,9 @@ static tenon_status take_off(const cli_arguments *arguments, const tenon_model *
 static tenon_status run(const cli_arguments *arguments) {
     if (!cli_has(arguments, "remove"))
         return cli_run_edit(arguments, attach);
-    for (const cli_flag *flag = flags; flag->name; flag++)
-        if (cli_has(arguments, flag->name) && !tn_equal(flag->name, "remove"))
-            return cli_misuse("--%s does not go with --remove", flag->name);
+    TN_TRY(cli_check_only_remove(arguments, &own_flags));
     return cli_run_edit(arguments, take_off);
 }
-
-static const cli_flag_group own_flags = {"Suppression", flags};
 
 const cli_command cli_nms = {
     .name = "nms",

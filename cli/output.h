@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <tenon/tensor.h>
 
-#include "base/arena.h"
+#include "base/error.h"
 #include "base/text.h"
 
 // Prints `text` with control characters and invalid UTF-8 as \xNN, and returns how many characters
@@ -26,6 +26,9 @@ tn_phrase cli_bytes_text(uint64_t bytes);
 
 // Prints "tenon: " and this thread's message on standard error.
 void cli_print_error(void);
+
+// The same for a warning, which takes the place of that message.
+#define cli_warn(...) (tenon_error_set("warning: " __VA_ARGS__), cli_print_error())
 
 // Sends on what has been printed, and fails if any of standard output could not be written.
 tenon_status cli_flush_output(void);

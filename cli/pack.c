@@ -1,3 +1,4 @@
+// tenon pack: a model with its recipe in it, or without it.
 #include <tenon/pack.h>
 
 #include "edit.h"
@@ -10,6 +11,8 @@ static const cli_flag flags[] = {
     {"remove", CLI_SWITCH, NULL, "Take the packed recipe out."},
     {0},
 };
+
+static const cli_flag_group own_flags = {"Packing", flags};
 
 static tenon_status pack(const cli_arguments *arguments, const tenon_model *model,
                          const tenon_edit_options *options, tenon_model **edited,
@@ -36,15 +39,10 @@ static tenon_status take_out(const cli_arguments *arguments, const tenon_model *
 static tenon_status run(const cli_arguments *arguments) {
     if (!cli_has(arguments, "remove"))
         return cli_run_edit(arguments, pack);
-    if (cli_has(arguments, "bake"))
-        return cli_misuse("--bake does not go with --remove");
-    for (const cli_flag *flag = cli_recipe_flags.flags; flag->name; flag++)
-        if (cli_has(arguments, flag->name))
-            return cli_misuse("--%s does not go with --remove", flag->name);
+    TN_TRY(cli_check_only_remove(arguments, &own_flags));
+    TN_TRY(cli_check_only_remove(arguments, &cli_recipe_flags));
     return cli_run_edit(arguments, take_out);
 }
-
-static const cli_flag_group own_flags = {"Packing", flags};
 
 const cli_command cli_pack = {
     .name = "pack",

@@ -118,7 +118,8 @@ static tenon_status check_complete(const cli_command *command, const cli_argumen
         return cli_misuse("%s needs %s", command->name, command->operands);
     if (arguments->operands.count > command->most_operands)
         return cli_misuse("%s takes %s, so '%s' is one argument too many", command->name,
-                          command->operands, arguments->operands.items[command->most_operands]);
+                          *command->operands ? command->operands : "only flags",
+                          arguments->operands.items[command->most_operands]);
     const cli_flag *flag;
     for (size_t i = 0; (flag = cli_flag_at(command, i)); i++)
         if (flag->required && !cli_has(arguments, flag->name))

@@ -1,3 +1,4 @@
+// tenon rewrite: patterns of operators replaced, by rules.
 #include <tenon/rules.h>
 
 #include "edit.h"
@@ -29,14 +30,14 @@ static tenon_status run(const cli_arguments *arguments) {
 }
 
 static const cli_flag flags[] = {
-    {"rules", CLI_TEXT, "FILE_OR_NAME", "A file of rules, or the name of a built-in rule",
+    {"rules", CLI_TEXT, "FILE_OR_NAME", "A file of rules, or the name of a built-in rule.",
      .required = true, .repeatable = true},
     {"target", CLI_CHOICE, "cpu|reference|onnxruntime|openvino|tensorrt",
-     "Use the rules that are limited to this backend too"},
+     "Use the rules that are limited to this backend too."},
     {0},
 };
 
-static const cli_flag_group group = {"Rules", flags};
+static const cli_flag_group own_flags = {"Rules", flags};
 
 const cli_command cli_rewrite = {
     .name = "rewrite",
@@ -51,6 +52,6 @@ const cli_command cli_rewrite = {
                    "expand-instancenorm, which spell them out.",
     .examples = "tenon rewrite vit.onnx -o fused.onnx --rules gelu --rules layernorm\n"
                 "tenon rewrite model.onnx -o out.onnx --rules my.rules --target tensorrt",
-    .groups = {&group, &cli_edit_flags, &cli_model_flags},
+    .groups = {&own_flags, &cli_edit_flags, &cli_model_flags},
     .run = run,
 };

@@ -9,9 +9,8 @@
 #define CLI_POINT_FIELDS_FLAG                                                                      \
     {                                                                                              \
         "point-fields", CLI_TEXT, "NAME,...",                                                      \
-            "The columns of a scan that names none, such as x,y,z,intensity,time. The default "    \
-            "for a "                                                                               \
-            ".bin file is KITTI's four, or nuScenes' five."                                        \
+            "The columns of a scan that names none, such as x,y,z,intensity,time. "                \
+            "The default for a .bin file is KITTI's four, or nuScenes' five."                      \
     }
 
 // Only that flag.

@@ -1,7 +1,8 @@
-// tenon simplify
+// tenon simplify: a smaller graph with the same results.
 #include <tenon/simplify.h>
 
 #include "edit.h"
+#include "feeds.h"
 #include "model_flags.h"
 
 static tenon_status edit(const cli_arguments *arguments, const tenon_model *model,
@@ -14,7 +15,7 @@ static tenon_status edit(const cli_arguments *arguments, const tenon_model *mode
     tenon_status status = cli_read_shapes(arguments, &arena, &shapes, &own.shape_count);
     own.shapes = shapes;
     if (status == TENON_OK)
-        status = cli_as_misuse(tenon_model_simplify(model, &own, options, edited, report));
+        status = tenon_model_simplify(model, &own, options, edited, report);
     tn_arena_free(&arena);
     return status;
 }

@@ -3,7 +3,6 @@
 #include <tenon/npy.h>
 
 #include "base/file.h"
-#include "edit.h"
 #include "feeds.h"
 #include "model_flags.h"
 #include "output.h"

@@ -48,6 +48,7 @@ def test_every_listed_command_has_help_that_fits_a_terminal(tenon_cli):
         ("--json info", "a command must come before '--json'"),
         ("info", "info needs MODEL"),
         ("info a b", "'b' is one argument too many"),
+        ("backends cpu", "backends takes only flags, so 'cpu' is one"),
         ("info m --jsno", "info has no flag '--jsno'; did you mean '--json'?"),
         ("info m -json", "did you mean '--json'?"),
         ("info m --json=1", "--json takes no value"),
