@@ -49,19 +49,15 @@ static void print_text(const tenon_cloud *cloud) {
     }
 }
 
-static json_t *limit_json(double limit) {
-    return isnan(limit) ? json_null() : json_real(limit);
-}
-
 static json_t *scan_json(const tenon_cloud *cloud) {
     json_t *fields = json_array();
     const char *name;
     for (size_t i = 0; (name = tenon_cloud_field(cloud, i)); i++) {
         column values = measure(cloud, i);
-        fields = cli_json_append(fields,
-                                 json_pack("{so so so sI}", "name", tn_json_text(name), "min",
-                                           limit_json(values.least), "max", limit_json(values.most),
-                                           "not_finite", (json_int_t)values.not_finite));
+        fields = cli_json_append(fields, json_pack("{so so so sI}", "name", tn_json_text(name),
+                                                   "min", tn_json_number(values.least), "max",
+                                                   tn_json_number(values.most), "not_finite",
+                                                   (json_int_t)values.not_finite));
     }
     return json_pack("{sI so}", "points", (json_int_t)point_count(cloud), "fields", fields);
 }

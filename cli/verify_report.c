@@ -1,7 +1,5 @@
 #include "verify_report.h"
 
-#include <math.h>
-
 #include "json.h"
 #include "output.h"
 
@@ -75,11 +73,6 @@ void cli_print_verification(const tenon_verification *result, const cli_photos *
                tenon_verification_tolerance(result));
 }
 
-// JSON has no infinity.
-static json_t *number_json(double number) {
-    return isfinite(number) ? json_real(number) : json_null();
-}
-
 static json_t *with_verdict(json_t *object, tenon_verdict verdict, const char *reason) {
     object = cli_json_set(object, "verdict", json_string(verdicts[verdict]));
     return cli_json_set(object, "reason", tn_json_text(reason));
@@ -88,8 +81,8 @@ static json_t *with_verdict(json_t *object, tenon_verdict verdict, const char *r
 static json_t *output_json(const tenon_output_check *check) {
     json_t *object = cli_json_set(json_object(), "name", tn_json_text(check->name));
     object = with_verdict(object, check->verdict, check->reason);
-    object = cli_json_set(object, "error", number_json(check->error));
-    return cli_json_set(object, "max_difference", number_json(check->max_difference));
+    object = cli_json_set(object, "error", tn_json_number(check->error));
+    return cli_json_set(object, "max_difference", tn_json_number(check->max_difference));
 }
 
 static json_t *trial_json(const tenon_verification *result, size_t index) {
@@ -109,7 +102,7 @@ static json_t *divergence_json(const tenon_divergence *divergence) {
     json_t *object = cli_json_set(json_object(), "node", tn_json_text(divergence->node));
     object = cli_json_set(object, "op", tn_json_text(divergence->op));
     object = cli_json_set(object, "tensor", tn_json_text(divergence->tensor));
-    return cli_json_set(object, "error", number_json(divergence->error));
+    return cli_json_set(object, "error", tn_json_number(divergence->error));
 }
 
 static json_t *photo_json(const cli_photo *photo) {
@@ -124,11 +117,11 @@ static json_t *photo_json(const cli_photo *photo) {
         "first_count", (json_int_t)c->first_count,
         "second_count", (json_int_t)c->second_count,
         "pairs", (json_int_t)c->pairs,
-        "worst_iou", number_json(c->worst_iou),
-        "worst_mask_iou", number_json(c->worst_mask_iou),
-        "max_score_difference", number_json(c->max_score_difference),
-        "mean_difference", number_json(c->mean_difference),
-        "max_difference", number_json(c->max_difference));
+        "worst_iou", tn_json_number(c->worst_iou),
+        "worst_mask_iou", tn_json_number(c->worst_mask_iou),
+        "max_score_difference", tn_json_number(c->max_score_difference),
+        "mean_difference", tn_json_number(c->mean_difference),
+        "max_difference", tn_json_number(c->max_difference));
     // clang-format on
 }
 
@@ -142,7 +135,7 @@ tenon_status cli_print_verification_json(const tenon_verification *result,
         trials = cli_json_append(trials, trial_json(result, i));
     json_t *root = with_verdict(json_object(), tenon_verification_verdict(result),
                                 tenon_verification_reason(result));
-    root = cli_json_set(root, "tolerance", number_json(tenon_verification_tolerance(result)));
+    root = cli_json_set(root, "tolerance", tn_json_number(tenon_verification_tolerance(result)));
     root = cli_json_set(root, "trials", trials);
     root = cli_json_set(root, "images", images);
     return cli_json_print(

@@ -1,8 +1,9 @@
-// Names from files may hold any bytes, and JSON only UTF-8. Inline, since the command uses it too.
+// Text and numbers that JSON may not be able to hold. Inline, since the command uses them too.
 #ifndef TN_MEDIA_JSON_TEXT_H
 #define TN_MEDIA_JSON_TEXT_H
 
 #include <jansson.h>
+#include <math.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -19,6 +20,11 @@ static inline json_t *tn_json_text(const char *text) {
         text += length ? length : 1;
     }
     return json_stringn(clean, end - clean);
+}
+
+// A number, or null for NaN and infinity.
+static inline json_t *tn_json_number(double value) {
+    return isfinite(value) ? json_real(value) : json_null();
 }
 
 #endif

@@ -6,13 +6,10 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-
-static json_t *real_or_null(double value) {
-    return isfinite(value) ? json_real(value) : json_null();
-}
+#include "media/json_text.h"
 
 json_t *tn_json_rounded(double value, int steps) {
-    return real_or_null(round(value * steps) / steps);
+    return tn_json_number(round(value * steps) / steps);
 }
 
 // ---- Masks
@@ -110,8 +107,8 @@ static json_t *element(const tenon_tensor *wide, size_t index) {
     const void *data = tenon_tensor_data(wide);
     switch (tenon_tensor_dtype(wide)) {
     case TENON_BOOL: return json_boolean(((const uint8_t *)data)[index]);
-    case TENON_FLOAT32: return real_or_null(shortest(((const float *)data)[index]));
-    case TENON_FLOAT64: return real_or_null(((const double *)data)[index]);
+    case TENON_FLOAT32: return tn_json_number(shortest(((const float *)data)[index]));
+    case TENON_FLOAT64: return tn_json_number(((const double *)data)[index]);
     case TENON_INT64: return json_integer(((const int64_t *)data)[index]);
     default: break;
     }

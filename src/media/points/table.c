@@ -166,9 +166,7 @@ void tn_table_fill_rows(tn_table *table, const uint8_t *bytes) {
 static uint32_t packed_bits(tn_word word, double value, tenon_dtype dtype) {
     if (dtype != TENON_FLOAT32 || tn_word_is_digits(word))
         return fabs(value) <= UINT32_MAX ? (uint32_t)(int64_t)value : 0;
-    uint32_t bits;
-    memcpy(&bits, &(float){(float)value}, sizeof bits);
-    return bits;
+    return tn_float_bits((float)value);
 }
 
 // `to` may be NULL.
