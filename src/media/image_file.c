@@ -1,6 +1,4 @@
 // Choosing an image format: by content to read, and by extension to write.
-#include <strings.h>
-
 #include "base/options.h"
 #include "media/codec.h"
 #include "media/formats.h"
@@ -40,10 +38,9 @@ static const image_format *format_of_content(const uint8_t *bytes, size_t size) 
 }
 
 static const image_format *format_of_path(const char *path) {
-    const char *dot = strrchr(path, '.');
-    for (size_t i = 0; dot && i < TN_COUNT_OF(formats); i++)
+    for (size_t i = 0; i < TN_COUNT_OF(formats); i++)
         for (const char *const *extension = formats[i].extensions; *extension; extension++)
-            if (strcasecmp(dot, *extension) == 0)
+            if (tn_ends_with(path, *extension))
                 return &formats[i];
     return NULL;
 }

@@ -1,46 +1,11 @@
 // <tenon/video.h>: loads the FFmpeg module on first use, and checks what is passed to it.
-#include <limits.h>
 #include <math.h>
 #include <pthread.h>
-#include <stdlib.h>
-#include <strings.h>
 
 #include "base/options.h"
 #include "base/text.h"
 #include "media/module.h"
 #include "media/video_module.h"
-
-// ---- Names
-
-static const tn_container containers[] = {
-    {".mp4", "mp4"},
-    {".m4v", "mp4"},
-    {".mov", "mov", TN_KEEPS_ALPHA},
-    {".mkv", "matroska", TN_KEEPS_LEVELS},
-    {".webm", "webm", TN_KEEPS_ALPHA},
-    {".avi", "avi"},
-    {".ts", "mpegts"},
-};
-
-const tn_container *tn_container_of(const char *path) {
-    static const tn_container standard_output = {"", "nut", TN_KEEPS_LEVELS};
-    const char *dot = strrchr(path, '.');
-    for (size_t i = 0; dot && i < TN_COUNT_OF(containers); i++)
-        if (strcasecmp(dot, containers[i].extension) == 0)
-            return &containers[i];
-    return tn_equal(path, "-") ? &standard_output : NULL;
-}
-
-bool tn_has_video_extension(const char *path) {
-    static const char *const only_read[] = {".3gp",   ".flv",  ".h264", ".hevc", ".m2ts",
-                                            ".mjpeg", ".mjpg", ".mpeg", ".mpg",  ".mts",
-                                            ".nut",   ".ogv",  ".wmv",  ".y4m"};
-    const char *dot = strrchr(path, '.');
-    for (size_t i = 0; dot && i < TN_COUNT_OF(only_read); i++)
-        if (strcasecmp(dot, only_read[i]) == 0)
-            return true;
-    return dot && tn_container_of(path);
-}
 
 // ---- The module
 

@@ -11,11 +11,6 @@ typedef enum point_format { UNKNOWN, PLY, PCD, NPY, NUSCENES, KITTI } point_form
 static const char *const extensions[] = {
     [PLY] = ".ply", [PCD] = ".pcd", [NPY] = ".npy", [NUSCENES] = ".pcd.bin", [KITTI] = ".bin"};
 
-bool tn_ends_with(const char *path, const char *extension) {
-    size_t length = strlen(path), tail = strlen(extension);
-    return length >= tail && tn_word_is((tn_word){path + length - tail, tail}, extension);
-}
-
 static point_format format_of_path(const char *path) {
     for (point_format format = PLY; format <= KITTI; format++)
         if (tn_ends_with(path, extensions[format]))
