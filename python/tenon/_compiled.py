@@ -6,7 +6,7 @@ import re
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from . import _cancel, _progress
-from ._file_stamp import FileStamp
+from ._file_stamp import FileStamp, data_files
 from ._library import CData, default_options, lib, make, path_c, to_c
 from ._model import Model, ModelSource
 
@@ -73,8 +73,9 @@ class Compiled:
         if isinstance(self._source, Model):
             return self._source._checked_bytes()
         self._source.check_unchanged()
-        data = Model(self._source.path).to_bytes()
-        self._source.check_unchanged()  # It may have changed while it was read.
+        model = Model(self._source.path)
+        data = model.to_bytes()
+        self._source.check_unchanged(data_files(model._handle))  # Also while they were read.
         return data
 
     def _attributes(self) -> dict[str, Any]:

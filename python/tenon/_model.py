@@ -12,7 +12,7 @@ from . import _edit, _nms, _recipe, _verify
 from ._convert import converter
 from ._cut import Names, cutter
 from ._edit import EditCall, EditReport, EditWarning, Inputs
-from ._file_stamp import FileStamp
+from ._file_stamp import FileStamp, data_files
 from ._graph import Graph
 from ._library import (
     CData,
@@ -104,8 +104,9 @@ class Model:
         folder = ffi.NULL if data_folder is None else path_c(data_folder)
         options.data_folder, options.allow_outside_links = folder, bool(allow_outside_links)
         if isinstance(source, str | os.PathLike):
-            self._files = (FileStamp(source, data_folder),)
+            self._files = (FileStamp(source),)
         self._handle = load(source, options)
+        self._files += tuple(map(FileStamp, data_files(self._handle)))
         self._report: EditReport | None = None
 
     @classmethod

@@ -122,6 +122,21 @@ def test_a_model_outlasts_its_file_unless_that_is_rewritten(external, tmp_path):
             pickle.dumps(stale)
 
 
+def test_a_models_data_file_is_watched_by_itself(tmp_path):
+    path, data = save(3, tmp_path / "m.onnx", True), tmp_path / "m.onnx.data"
+    replaced = tenon.Model(path)
+    let_the_files_clock_tick()
+    shutil.copy(data, tmp_path / "copy").replace(data)
+    rewritten = tenon.Model(path), tenon.Model(path.read_bytes(), data_folder=tmp_path)
+    let_the_files_clock_tick()
+    rewrite(data)
+    assert added(tenon.Session(again(replaced))) == {3}
+    path.unlink()
+    for stale in rewritten:
+        with pytest.raises(tenon.Error, match=r"m\.onnx\.data has been rewritten"):
+            pickle.dumps(stale)
+
+
 def test_later_changes_to_the_source_do_not_travel():
     data = bytearray(adding(3).SerializeToString())
     model = tenon.Model(data)
