@@ -6,7 +6,19 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._library import CData, Error, StrPath, check, ffi, lib, make, media, path_c, tied
+from ._library import (
+    CData,
+    Error,
+    StrPath,
+    check,
+    ffi,
+    lib,
+    make,
+    media,
+    media_options,
+    path_c,
+    tied,
+)
 
 ImageSource: TypeAlias = StrPath | bytes | bytearray | ArrayLike
 Pixels: TypeAlias = NDArray[np.uint8]
@@ -86,9 +98,7 @@ def save_image(
     path: StrPath, image: ArrayLike, *, color: str = "rgb", quality: int | None = None
 ) -> None:
     """Writes a uint8 array in the format that the extension names. `quality` is a JPEG's."""
-    library = media()
-    options = ffi.new("tenon_image_save_options *")
-    library.tenon_image_save_options_init(options, ffi.sizeof(options[0]))
+    options = media_options("tenon_image_save_options")
     if quality is not None:
         options.quality = quality
-    check(library.tenon_image_save(borrow(image, color), path_c(path), options))
+    check(media().tenon_image_save(borrow(image, color), path_c(path), options))

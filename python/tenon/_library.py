@@ -58,12 +58,17 @@ def media() -> Any:
         return _media
 
 
+def enum_name(enum: str, value: int, prefix: str) -> str:
+    """A constant's name in lower case, without its prefix."""
+    name: str = ffi.string(ffi.cast(enum, value))
+    return name.removeprefix(prefix).lower()
+
+
 def check(status: int) -> None:
     """Raises the calling thread's last failure, unless `status` is TENON_OK."""
     if status != lib.TENON_OK:
         message = ffi.string(lib.tenon_error_message()).decode(errors="backslashreplace")
-        name = ffi.string(ffi.cast("tenon_status", status))
-        raise Error(message, name.removeprefix("TENON_ERROR_").lower())
+        raise Error(message, enum_name("tenon_status", status, "TENON_ERROR_"))
 
 
 def to_str(text: CData) -> str:
@@ -123,6 +128,14 @@ def make(kind: str, function: Callable[..., int], *arguments: object) -> CData:
     made = ffi.new(f"tenon_{kind} **")
     check(function(*arguments, made))
     return ffi.gc(made[0], getattr(lib, f"tenon_{kind}_free"))
+
+
+def make_bytes(function: Callable[..., int], *arguments: object) -> bytes:
+    """Calls a function whose last two arguments receive new memory and its size."""
+    data, size = ffi.new("void **"), ffi.new("size_t *")
+    check(function(*arguments, data, size))
+    with ffi.gc(data[0], lib.tenon_memory_free) as owned:
+        return bytes(ffi.buffer(owned, size[0]))
 
 
 def tied(pointer: CData, owner: object) -> CData:

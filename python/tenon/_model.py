@@ -24,6 +24,7 @@ from ._library import (
     lib,
     listed,
     make,
+    make_bytes,
     path_c,
     required_c,
     to_c,
@@ -36,19 +37,15 @@ from ._view import View
 ModelSource: TypeAlias = StrPath | bytes | bytearray | memoryview
 
 
-def load(source: ModelSource, options: CData = ffi.NULL) -> CData:
-    """A tenon_model that frees itself."""
-    made = ffi.new("tenon_model **")
+def _load(source: ModelSource, options: CData) -> CData:
     if isinstance(source, str | os.PathLike):
-        check(lib.tenon_model_load(path_c(source), options, made))
-    elif isinstance(source, bytes | bytearray | memoryview):
+        return make("model", lib.tenon_model_load, path_c(source), options)
+    if isinstance(source, bytes | bytearray | memoryview):
         data = ffi.from_buffer(source)
-        check(lib.tenon_model_parse(data, len(data), options, made))
-    else:
-        raise TypeError(
-            f"the model must be a path or the bytes of an ONNX file, not {type(source).__name__}"
-        )
-    return ffi.gc(made[0], lib.tenon_model_free)
+        return make("model", lib.tenon_model_parse, data, len(data), options)
+    raise TypeError(
+        f"the model must be a path or the bytes of an ONNX file, not {type(source).__name__}"
+    )
 
 
 class _Metadata(MutableMapping[str, str]):
@@ -105,7 +102,7 @@ class Model:
         options.data_folder, options.allow_outside_links = folder, bool(allow_outside_links)
         if isinstance(source, str | os.PathLike):
             self._files = (FileStamp(source),)
-        self._handle = load(source, options)
+        self._handle = _load(source, options)
         self._files += tuple(map(FileStamp, data_files(self._handle)))
         self._report: EditReport | None = None
 
@@ -128,9 +125,7 @@ class Model:
     @classmethod
     def create(cls, opset: int) -> "Model":
         """An empty model whose standard operators have the meaning of ONNX opset `opset`."""
-        made = ffi.new("tenon_model **")
-        check(lib.tenon_model_create(opset, made))
-        return cls._adopt(ffi.gc(made[0], lib.tenon_model_free))
+        return cls._adopt(make("model", lib.tenon_model_create, opset))
 
     @property
     def graph(self) -> Graph:
@@ -196,10 +191,7 @@ class Model:
     def to_bytes(self) -> bytes:
         """Sorts the nodes, and returns the contents of an ONNX file."""
         self.graph.sort()
-        data, size = ffi.new("void **"), ffi.new("size_t *")
-        check(lib.tenon_model_serialize(self._handle, data, size))
-        with ffi.gc(data[0], lib.tenon_memory_free) as owned:
-            return bytes(ffi.buffer(owned, size[0]))
+        return make_bytes(lib.tenon_model_serialize, self._handle)
 
     def __repr__(self) -> str:
         return f"<tenon.Model, opset {self.opsets.get('')}: {self.graph._summary()}>"

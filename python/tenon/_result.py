@@ -15,10 +15,12 @@ from ._library import (
     StrPath,
     check,
     default_options,
+    enum_name,
     ffi,
     lib,
     make,
     media,
+    media_options,
     path_c,
     tied,
     to_c,
@@ -31,8 +33,7 @@ _MAPS = {"matte": "matte", "segment": "label_map", "segment3d": "point_labels"}
 
 def task_name(task: int) -> str:
     """A tenon_task as a recipe spells it."""
-    name: str = ffi.string(ffi.cast("tenon_task", task))
-    return name.removeprefix("TENON_TASK_").lower()
+    return enum_name("tenon_task", task, "TENON_TASK_")
 
 
 class Result(Instances):
@@ -156,13 +157,11 @@ class Result(Instances):
         self, *, source: StrPath | None = None, frame: int | None = None, time: float = 0.0
     ) -> str:
         """The line that `tenon run --json` prints. `time` is written only with a `frame`."""
-        library = media()
-        options = ffi.new("tenon_json_options *")
-        library.tenon_json_options_init(options, ffi.sizeof(options[0]))
+        options = media_options("tenon_json_options")
         name = ffi.NULL if source is None else path_c(source)
         options.source, options.frame, options.time = name, -1 if frame is None else frame, time
         text = ffi.new("char **")
-        check(library.tenon_result_to_json(self._current(), options, text))
+        check(media().tenon_result_to_json(self._current(), options, text))
         with ffi.gc(text[0], lib.tenon_memory_free) as owned:
             return to_str(owned)
 
@@ -209,9 +208,7 @@ class Result(Instances):
                 raise Error(f"a colour is three whole levels from 0 to 255, not {background!r}")
             background = np.array([[background]], np.uint8)
         image = _image.borrow(background, color)
-        if (lib.tenon_image_width(image), lib.tenon_image_height(image)) == (
-            self.width,
-            self.height,
-        ):
+        size = lib.tenon_image_width(image), lib.tenon_image_height(image)
+        if size == (self.width, self.height):
             return image
         return make("image", lib.tenon_image_cover, image, self.width, self.height)

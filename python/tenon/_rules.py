@@ -13,7 +13,7 @@ from . import _tensor
 from ._attributes import Attributes
 from ._edit import EditCall
 from ._graph import Axis, Value
-from ._library import CData, Error, check, ffi, lib, listed, required_c, to_c, to_str
+from ._library import CData, Error, check, ffi, lib, listed, make, required_c, to_c, to_str
 
 Callback: TypeAlias = Callable[["Match"], "Operand | None"]
 
@@ -146,9 +146,7 @@ class Rules:
     __module__ = "tenon"
 
     def __init__(self, *sources: "str | os.PathLike[str] | Rules") -> None:
-        made = ffi.new("tenon_rules **")
-        check(lib.tenon_rules_create(made))
-        self._handle = ffi.gc(made[0], lib.tenon_rules_free)
+        self._handle = make("rules", lib.tenon_rules_create)
         self._kept: list[object] = []  # The callbacks that the handle points to.
         for source in sources:
             if isinstance(source, Rules):

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from . import _progress, _tensor
 from ._edit import Inputs, feed_list
-from ._library import CData, check, default_options, ffi, lib, listed, required_c, to_str
+from ._library import CData, default_options, enum_name, ffi, lib, listed, make, required_c, to_str
 from ._simplify import Shapes, shape_list
 
 if TYPE_CHECKING:
@@ -64,8 +64,7 @@ class Verification:
 
 
 def _verdict(code: int) -> str:
-    name: str = ffi.string(ffi.cast("tenon_verdict", code))
-    return name.removeprefix("TENON_VERDICT_").lower()
+    return enum_name("tenon_verdict", code, "TENON_VERDICT_")
 
 
 def _read_trial(result: CData, index: int, trial: CData) -> Trial:
@@ -131,8 +130,6 @@ def verify(
         options.first_backend, options.second_backend = names
     for model in (first, second or first):
         model.graph.sort()
-    made = ffi.new("tenon_verification **")
     other = second._handle if second else ffi.NULL
-    check(lib.tenon_model_verify(first._handle, other, options, made))
-    with ffi.gc(made[0], lib.tenon_verification_free) as result:
+    with make("verification", lib.tenon_model_verify, first._handle, other, options) as result:
         return _read(result, type(first))

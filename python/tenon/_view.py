@@ -1,6 +1,6 @@
 """A model's graph as a page or a picture."""
 
-from ._library import CData, StrPath, check, ffi, lib, media, path_c
+from ._library import CData, StrPath, check, ffi, make_bytes, media, path_c
 
 
 class View:
@@ -15,10 +15,7 @@ class View:
         self._models = model, other
 
     def _render(self, form: int) -> bytes:
-        data, size = ffi.new("void **"), ffi.new("size_t *")
-        check(media().tenon_view_render(*self._models, form, ffi.NULL, data, size))
-        with ffi.gc(data[0], lib.tenon_memory_free) as owned:
-            return bytes(ffi.buffer(owned, size[0]))
+        return make_bytes(media().tenon_view_render, *self._models, form, ffi.NULL)
 
     def html(self) -> str:
         """The interactive page, which needs no network and holds no weights."""
