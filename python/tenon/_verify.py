@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
-from . import _progress, _tensor
+from . import _cancel, _progress, _tensor
 from ._edit import Inputs, feed_list
 from ._library import CData, default_options, enum_name, ffi, lib, listed, make, required_c, to_str
 from ._simplify import Shapes, shape_list
@@ -131,5 +131,8 @@ def verify(
     for model in (first, second or first):
         model.graph.sort()
     other = second._handle if second else ffi.NULL
-    with make("verification", lib.tenon_model_verify, first._handle, other, options) as result:
-        return _read(result, type(first))
+    try:
+        with make("verification", lib.tenon_model_verify, first._handle, other, options) as result:
+            return _read(result, type(first))
+    finally:
+        _cancel.raise_deferred()

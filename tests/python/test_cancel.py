@@ -187,3 +187,17 @@ def test_ctrl_c_inside_a_progress_message_is_not_lost(monkeypatch):
     monkeypatch.setattr(tenon._progress._LOGGER, "debug", interrupted)
     with pytest.raises(KeyboardInterrupt):
         tenon._cancel.Runner("tensorrt").run(None, build)
+
+
+def test_nor_is_it_while_verifying(monkeypatch):
+    def interrupted(*arguments):
+        tenon._cancel.defer(KeyboardInterrupt())
+        return tenon._library.make(*arguments)
+
+    model = tenon.Model.create(17)
+    graph = model.graph
+    graph.add_output(graph.add_node("Neg", [graph.add_input("x", "float32", [4])]).output)
+    monkeypatch.setattr(tenon._verify, "make", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        model.verify()
+    assert tenon.Session(model).backend == "cpu"
