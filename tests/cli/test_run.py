@@ -152,4 +152,5 @@ def test_wrong_usage(run, words, message):
 def test_without_a_recipe_it_says_what_is_needed(tenon_cli, tmp_path):
     done = tenon_cli("run", "model.onnx", "a.png", cwd=tmp_path)
     assert done.returncode == 2
-    assert "pass --preset imagenet|" in done.stderr
+    assert "there is no recipe" in done.stderr
+    assert "try --head rows with --columns" in done.stderr
