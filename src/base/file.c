@@ -227,11 +227,18 @@ static tenon_status forget(tn_new_file *file, tenon_status status) {
     return status;
 }
 
+// A pipe or a device is not. Nor is a file that only a descriptor holds, such as /dev/fd/3 for a
+// temporary file: its link reads "<old name> (deleted)".
+static bool is_replaceable(const char *path, const struct stat *old) {
+    char resolved[PATH_MAX];
+    return S_ISREG(old->st_mode) && (old->st_nlink || realpath(path, resolved));
+}
+
 tenon_status tn_new_file_begin(tn_new_file *file, const char *path) {
     *file = (tn_new_file){0};
     struct stat old;
     bool exists = stat(path, &old) == 0;
-    if (exists && !S_ISREG(old.st_mode)) // A pipe or a device is written to, never replaced.
+    if (exists && !is_replaceable(path, &old))
         return (file->stream = fopen(path, "wbe")) ? TENON_OK : system_failure("create it");
     tenon_status status = open_temporary(file, path, exists ? &old : NULL);
     return status == TENON_OK ? status : forget(file, status);

@@ -53,6 +53,9 @@ static _Thread_local struct {
 
 // ---- Budgets
 
+// A session's other runs cannot use a thread's credit, so it is kept small.
+enum { MOST_CREDIT = 1 << 20 };
+
 static void subtract(tn_budget *budget, size_t size) {
     for (; budget; budget = budget->session)
         atomic_fetch_sub_explicit(&budget->bytes, size, memory_order_relaxed);
@@ -190,13 +193,16 @@ void *tenon_memory_allocate(size_t size) {
 }
 
 void tenon_memory_free(void *memory) {
-    if (memory && own.budget && ((header *)memory)[-1].budget == own.budget->id)
-        own.credit += size_of(memory);
-    else if (own.budget)
+    if (!memory)
+        return;
+    const header *h = (header *)memory - 1;
+    if (own.budget && h->budget == own.budget->id && own.credit + h->size <= MOST_CREDIT)
+        own.credit += h->size;
+    else
         tn_budget_refund(own.budget, memory);
-    if (memory && own.spares && size_of(memory) <= MOST_SPARE_BYTES)
+    if (own.spares && h->size <= MOST_SPARE_BYTES)
         keep_spare(own.spares, memory);
-    else if (memory)
+    else
         release(memory);
 }
 

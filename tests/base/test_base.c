@@ -200,6 +200,37 @@ static void spares_are_reused_bounded_and_let_go(void **state) {
 }
 #endif
 
+static void a_file_that_only_a_descriptor_holds_is_written_in_place(void **state) {
+    (void)state;
+    FILE *held = tmpfile();
+    assert_non_null(held);
+    tn_phrase path = {""};
+    tn_phrase_append(&path, "/proc/self/fd/%d", fileno(held));
+    assert_int_equal(tn_file_replace(path.text, "new", 3), TENON_OK);
+    char text[8] = "";
+    assert_int_equal(fread(text, 1, sizeof text - 1, held), 3);
+    assert_string_equal(text, "new");
+    fclose(held);
+}
+
+static void what_a_run_frees_is_there_for_the_other_runs_of_its_session(void **state) {
+    (void)state;
+    enum { BLOCKS = 64, SIZE = 256 << 10 };
+    tn_budget session = {0}, run = {.session = &session};
+    void *blocks[BLOCKS];
+    tn_use_budget(&run);
+    for (int i = 0; i < BLOCKS; i++)
+        blocks[i] = tenon_memory_allocate(SIZE);
+    size_t held = session.bytes;
+    for (int i = 0; i < BLOCKS; i++)
+        tn_free(blocks[i]);
+    size_t left = session.bytes;
+    tn_use_budget(NULL);
+    assert_int_equal(held, BLOCKS * SIZE);
+    assert_in_range(left, 0, 1 << 20);
+    assert_int_equal(session.bytes, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(messages_gather_context),
@@ -208,6 +239,8 @@ int main(void) {
         cmocka_unit_test(containers_keep_their_items_or_fail_cleanly),
         cmocka_unit_test(halves_round_to_nearest_even),
         cmocka_unit_test(a_failed_write_loses_nothing),
+        cmocka_unit_test(a_file_that_only_a_descriptor_holds_is_written_in_place),
+        cmocka_unit_test(what_a_run_frees_is_there_for_the_other_runs_of_its_session),
         cmocka_unit_test(the_tightest_cgroup_quota_counts),
         cmocka_unit_test(the_environment_can_lower_the_instruction_set),
 #ifndef __SANITIZE_ADDRESS__
