@@ -67,7 +67,9 @@ static void report_step(const interpreter *in, const tn_call *call, double secon
         .seconds = seconds,
         .flops = tn_op_flops(node, call->inputs, output),
     };
+    tn_budget *budget = tn_use_budget(NULL); // What the caller allocates is not the run's.
     in->options->on_step(in->options->user, &report);
+    tn_use_budget(budget);
 }
 
 static tenon_status run_node(interpreter *in, const tenon_node *node) {

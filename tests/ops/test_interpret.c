@@ -124,6 +124,24 @@ static void test_steps_are_reported(void **state) {
     assert_string_equal(log.text, "Neg [] 1; If [] 0; ");
 }
 
+static void allocate_at_step(void *budget, const tenon_step_report *report) {
+    (void)report;
+    size_t before = ((tn_budget *)budget)->bytes;
+    TN_SCOPED void *own = tenon_memory_allocate(4 << 20);
+    assert_non_null(own);
+    assert_in_range(((tn_budget *)budget)->bytes, 0, before);
+}
+
+static void test_a_callback_is_not_charged_to_the_run(void **state) {
+    fixture *f = *state;
+    tn_budget budget = {0};
+    f->options = (tenon_run_options){.on_step = allocate_at_step, .user = &budget};
+    tn_use_budget(&budget);
+    tenon_status status = run(f);
+    assert_ptr_equal(tn_use_budget(NULL), &budget);
+    assert_ok(status);
+}
+
 static void cancel_at_step(void *cancel, const tenon_step_report *report) {
     assert_string_equal(report->op, "Neg");
     tenon_cancel_request(cancel);
@@ -209,6 +227,7 @@ int main(void) {
         WITH_MODEL(test_outputs_share_nothing),
         WITH_MODEL(test_inference_enters_branches),
         WITH_MODEL(test_steps_are_reported),
+        WITH_MODEL(test_a_callback_is_not_charged_to_the_run),
         WITH_MODEL(test_cancelling_stops_before_the_next_step),
         WITH_MODEL(test_every_allocation_may_fail),
         cmocka_unit_test(test_values_are_freed_after_their_last_use),
