@@ -55,12 +55,9 @@ void tn_build_inherit(tn_builder *builder) {
 tenon_value *tn_build_constant(tn_builder *builder, tenon_dtype dtype, const tn_shape *shape) {
     tenon_value *value = NULL;
     tenon_tensor *tensor = NULL;
-    if (builder->status == TENON_OK)
-        builder->status = tn_tensor_create(dtype, shape, &tensor);
-    if (builder->status == TENON_OK)
-        builder->status = tn_value_create_fresh(builder->target->graph, "constant", &value);
-    if (builder->status == TENON_OK)
-        builder->status = tn_value_make_constant(value, tensor);
+    TN_BUILD_TRY(builder, tn_tensor_create(dtype, shape, &tensor));
+    TN_BUILD_TRY(builder, tn_value_create_fresh(builder->target->graph, "constant", &value));
+    TN_BUILD_TRY(builder, tn_value_make_constant(value, tensor));
     tenon_tensor_free(tensor);
     return builder->status == TENON_OK ? value : NULL;
 }

@@ -2,7 +2,6 @@
 // change, since the last of a field is the one that counts.
 #include "onnx/saver.h"
 
-// Before this version, every initializer must also be listed as an input.
 static tenon_status write_graph(tn_saver *saver, uint32_t tag, const tenon_graph *graph);
 
 static tenon_status write_item(tn_saver *saver, const tn_attribute *attribute, size_t index) {

@@ -1,5 +1,5 @@
 // Concat and Split.
-#include "ops/kernel.h"
+#include "ops/indexing.h"
 
 // A tensor as rows that each hold everything from an axis on.
 static size_t row_bytes(const tenon_tensor *tensor, int axis) {
@@ -108,10 +108,9 @@ static tenon_status infer_split(const tn_rule *rule) {
     const tn_type *input = &rule->inputs[0].type;
     int64_t parts = (int64_t)rule->node->outputs.count;
     tn_list lengths;
-    int axis = 0;
+    int axis;
     TN_TRY(tn_read_list(rule, "split", 1, &lengths));
-    if (input->rank != TN_UNKNOWN_RANK)
-        TN_TRY(tn_resolve_axis(tenon_node_int(rule->node, "axis", 0), input->rank, &axis));
+    TN_TRY(tn_read_axis(rule, 0, &axis));
     tn_dim whole = tn_type_dim(input, axis);
     TN_TRY(check_parts(rule->node, &lengths, whole));
     for (int64_t i = 0; i < parts; i++) {

@@ -1,6 +1,7 @@
 // Operators that make a tensor from attributes, shapes or scalars.
 #include <math.h>
 
+#include "onnx/schema.h"
 #include "ops/constant.h"
 #include "ops/kernel.h"
 
@@ -8,7 +9,6 @@
 
 // A header over the value of an attribute. False if the attribute does not hold one.
 static bool as_tensor(const tn_attribute *attribute, tenon_tensor *header) {
-    static const tenon_dtype string_type = (tenon_dtype)8;
     tn_attribute_kind kind = attribute->kind;
     bool single = kind == TN_FLOAT || kind == TN_INT || kind == TN_STRING;
     if (strncmp(attribute->name, "value", strlen("value")) != 0 || attribute->reference)
@@ -21,7 +21,7 @@ static bool as_tensor(const tn_attribute *attribute, tenon_tensor *header) {
     case TN_INT:
     case TN_INTS: header->dtype = TENON_INT64; break;
     case TN_STRING:
-    case TN_STRINGS: header->dtype = string_type; break;
+    case TN_STRINGS: header->dtype = (tenon_dtype)TN_DTYPE_STRING; break;
     default: return false;
     }
     return !single || attribute->count;

@@ -11,7 +11,7 @@ static tenon_status infer_gather(const tn_rule *rule) {
     if (data->rank == TN_UNKNOWN_RANK || indices->rank == TN_UNKNOWN_RANK)
         return TENON_OK;
     int axis;
-    TN_TRY(tn_resolve_axis(tenon_node_int(rule->node, "axis", 0), data->rank, &axis));
+    TN_TRY(tn_read_axis(rule, 0, &axis));
     TN_TRY(tn_type_set_rank(output, data->rank - 1 + indices->rank));
     for (int i = 0; i < output->rank; i++)
         output->dims[i] = i < axis                   ? data->dims[i]

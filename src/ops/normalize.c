@@ -1,7 +1,7 @@
 // BatchNormalization, InstanceNormalization and LayerNormalization.
 #include <math.h>
 
-#include "ops/kernel.h"
+#include "ops/indexing.h"
 
 static double epsilon_of(const tenon_node *node) {
     return tenon_node_float(node, "epsilon", 1e-5f);
@@ -126,9 +126,8 @@ static tenon_status infer_layer_norm(const tn_rule *rule) {
                           (long long)stash);
     tn_type statistics = *output;
     statistics.dtype = (tenon_dtype)stash;
-    int first = 0;
-    if (output->rank != TN_UNKNOWN_RANK)
-        TN_TRY(tn_resolve_axis(tenon_node_int(rule->node, "axis", -1), output->rank, &first));
+    int first;
+    TN_TRY(tn_read_axis(rule, -1, &first));
     for (int axis = first; axis < statistics.rank; axis++)
         statistics.dims[axis] = tn_dim_of(1);
     tn_set_optional_output(rule, 1, &statistics);

@@ -1,13 +1,11 @@
 // Softmax and LogSoftmax.
 #include <math.h>
 
-#include "ops/kernel.h"
+#include "ops/indexing.h"
 
 static tenon_status infer_softmax(const tn_rule *rule) {
-    int rank = rule->inputs[0].type.rank, axis;
-    if (rank != TN_UNKNOWN_RANK)
-        TN_TRY(tn_resolve_axis(tenon_node_int(rule->node, "axis", rule->node->opset < 13 ? 1 : -1),
-                               rank, &axis));
+    int axis;
+    TN_TRY(tn_read_axis(rule, rule->node->opset < 13 ? 1 : -1, &axis));
     return tn_infer_same(rule);
 }
 
@@ -29,16 +27,15 @@ static tenon_status run_softmax(const tn_call *call) {
     const tenon_tensor *input = call->inputs[0];
     unsigned axes = tn_reduced_axes(call->node, call->inputs); // They are adjacent.
     int first = __builtin_ctz(axes), end = first + __builtin_popcount(axes);
-    int64_t length = tn_shape_product(&input->shape, first, end);
-    int64_t stride = tn_shape_product(&input->shape, end, input->shape.rank);
+    tn_lines lines = tn_lines_of(&input->shape, first, end);
     bool logarithm = tn_node_is(call->node, "LogSoftmax");
-    TN_SCOPED double *values = tn_new_raw(double, length);
+    TN_SCOPED double *values = tn_new_raw(double, lines.length);
     TN_TRY_ALLOC(values);
-    for (int64_t line = 0; line < input->count / length; line++) {
-        int64_t offset = line / stride * length * stride + line % stride;
-        tn_load_reals(input, offset, stride, length, values);
-        normalize(values, length, logarithm);
-        tn_store_reals(call->outputs[0], offset, stride, length, values);
+    for (int64_t line = 0; line < lines.count; line++) {
+        int64_t offset = tn_line_start(&lines, line);
+        tn_load_reals(input, offset, lines.stride, lines.length, values);
+        normalize(values, lines.length, logarithm);
+        tn_store_reals(call->outputs[0], offset, lines.stride, lines.length, values);
     }
     return TENON_OK;
 }

@@ -32,8 +32,7 @@ static int axis_of(const term *t, int label) {
 }
 
 static tenon_status append(term *t, int label) {
-    if (t->rank == TN_MAX_RANK)
-        return tn_fail(TENON_ERROR_LIMIT, "it needs a tensor of more than %d axes", TN_MAX_RANK);
+    TN_TRY(tn_check_limit(TENON_LIMIT_RANK, t->rank + 1, "axes"));
     t->labels[t->rank++] = label;
     return TENON_OK;
 }

@@ -55,8 +55,7 @@ static tenon_value *dequantized(tn_builder *b, const tn_rule *rule, size_t index
 static tenon_status replace_quantized(tn_builder *b, const tn_rule *rule, tenon_value *y,
                                       size_t scale) {
     TN_TRY(b->status);
-    if (!tn_argument(b, scale))
-        return tn_invalid("input %zu is omitted, but is required", scale);
+    TN_TRY(tn_require_input_range(rule, scale, scale + 1));
     TN_TRY(tn_check_scalar(rule, scale));
     tenon_value *zero_point = tn_argument(b, scale + 1);
     if (!zero_point)

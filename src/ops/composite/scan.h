@@ -6,8 +6,7 @@
 
 enum { TN_MOST_STATES = 2, TN_MOST_SEQUENCES = 5 };
 
-// The sequences go along their first axis. A state or a sequence
-// that is NULL is left out.
+// The sequences go along their first axis. A state or a sequence that is NULL is left out.
 typedef struct tn_scan {
     tenon_value *states[TN_MOST_STATES], *sequences[TN_MOST_SEQUENCES];
     bool backwards;
