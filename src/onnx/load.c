@@ -7,17 +7,29 @@
 
 static tenon_status read_opsets(tn_arena *arena, tn_bytes message, uint32_t tag,
                                 tn_opsets *opsets) {
-    if (tn_count_fields(message, tag) > TN_MOST_SEARCHED)
-        return tn_fail(TENON_ERROR_LIMIT, "it imports more than %d operator sets",
-                       TN_MOST_SEARCHED);
+    // onnx.compose repeats every part's imports. Only a domain's first counts.
+    bool drops_repeats = tn_count_fields(message, tag) > TN_MOST_SEARCHED;
     TN_EACH_FIELD (field, message, tag) {
         tn_opset opset = {.domain = tn_find_string(arena, field.contents, TN_OPSET_DOMAIN),
                           .version = tn_find_int(field.contents, TN_OPSET_VERSION)};
         TN_TRY_ALLOC(opset.domain);
+        if (drops_repeats && tn_opsets_find(opsets, opset.domain))
+            continue;
+        if (opsets->count == TN_MOST_SEARCHED)
+            return tn_fail(TENON_ERROR_LIMIT, "it imports more than %d operator sets",
+                           TN_MOST_SEARCHED);
         tn_tags taken = {{TN_OPSET_VERSION, *opset.domain ? TN_OPSET_DOMAIN : 0}};
         TN_TRY(tn_keep_others(arena, field.contents, &taken, &opset.extra));
         TN_TRY(tn_array_push(arena, opsets, opset));
     }
+    return TENON_OK;
+}
+
+static tenon_status sort_function(tenon_graph *body) {
+    TN_TRY(tenon_graph_sort(body));
+    tenon_graph *default_graph;
+    for (size_t i = 0; (default_graph = tn_node_subgraph_at(body->sink, i)); i++)
+        TN_TRY(tenon_graph_sort(default_graph));
     return TENON_OK;
 }
 
@@ -35,11 +47,7 @@ static tenon_status read_function(tn_loader *loader, tn_bytes message) {
     tenon_status status = tn_read_function_body(loader, message, &function);
     loader->function = NULL;
     if (status == TENON_OK)
-        status = tenon_graph_sort(function.body);
-    tenon_graph *default_graph;
-    for (size_t i = 0;
-         status == TENON_OK && (default_graph = tn_node_subgraph_at(function.body->sink, i)); i++)
-        status = tenon_graph_sort(default_graph);
+        status = sort_function(function.body);
     TN_TRY(tn_within(status, "function '%.180s'", function.name));
     return tn_array_push(&model->arena, &model->functions, function);
 }
@@ -83,7 +91,6 @@ static tenon_status read_model(tn_loader *loader) {
     TN_TRY(tn_model_create(&loader->model));
     tenon_model *model = loader->model;
     TN_TRY(read_description(model, message));
-
     TN_EACH_FIELD (field, message, TN_MODEL_FUNCTION)
         TN_TRY(read_function(loader, field.contents));
     TN_TRY(tn_index_functions(model));

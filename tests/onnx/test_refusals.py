@@ -177,3 +177,10 @@ def test_lists_that_would_take_minutes_to_search():
     model = adder()
     model.opset_import.extend(helper.make_opsetid(f"d{i}", 1) for i in range(1024))
     assert "more than 1024 operator sets" in refusal(model)
+
+
+def test_repeated_imports_do_not_count():
+    model = adder()
+    distinct = [*model.opset_import, helper.make_opsetid("last", 1)]
+    model.opset_import.extend([distinct[0]] * 2000 + distinct[-1:])
+    assert list(round_trip(model).opset_import) == distinct
