@@ -1,26 +1,21 @@
 // Where the batch goes when axes are merged and split.
+#include "ops/rule.h"
 #include "passes/batch.h"
-
-static tn_dim product(const tn_type *type, int first, int end) {
-    tn_dim all = tn_dim_of(1);
-    for (int axis = first; axis < end; axis++)
-        all = tn_dim_mul(all, type->dims[axis]);
-    return all;
-}
 
 void tn_follow_batch_flatten(const tenon_node *node, tn_batch_place *place) {
     const tn_type *type = &tn_input(node, 0)->type;
     int64_t axis = tenon_node_int(node, "axis", 1);
     int cut = (int)(axis < 0 ? axis + type->rank : axis);
     bool is_second = place->axis >= cut;
-    place->outer = tn_dim_mul(place->outer, product(type, is_second ? cut : 0, place->axis));
+    place->outer =
+        tn_dim_mul(place->outer, tn_type_product(type, is_second ? cut : 0, place->axis));
     place->axis = is_second;
 }
 
 // Whether the batch can lie in this axis of a Reshape's output, with `before` blocks ahead of it.
 static bool fits_in_axis(const tn_batch_follower *f, const tn_type *type, int axis, tn_dim before,
                          tn_dim *outer) {
-    tn_dim ahead = product(type, 0, axis), length = type->dims[axis];
+    tn_dim ahead = tn_type_product(type, 0, axis), length = type->dims[axis];
     if (tn_dim_is(ahead, 0))
         return false;
     *outer = tn_dim_equal(before, ahead) ? tn_dim_of(1) : tn_dim_floor_div(before, ahead);
@@ -36,7 +31,8 @@ static bool fits_in_axis(const tn_batch_follower *f, const tn_type *type, int ax
 tenon_status tn_follow_batch_reshape(tn_batch_follower *f, const tenon_node *node,
                                      tn_batch_place *place) {
     const tn_type *out = &tn_output(node, 0)->type;
-    tn_dim before = tn_dim_mul(product(&tn_input(node, 0)->type, 0, place->axis), place->outer),
+    tn_dim before =
+               tn_dim_mul(tn_type_product(&tn_input(node, 0)->type, 0, place->axis), place->outer),
            outer;
     tn_batch_list target = tn_batch_list_of(node, "", 1);
     unsigned stated = tn_input(node, 1) ? f->places[tn_input(node, 1)->id].lengths : 0;

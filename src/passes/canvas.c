@@ -1,5 +1,5 @@
 // Canvases: the zeros that a scatter writes into, as when pillars become an image.
-#include "graph/builder.h"
+#include "ops/composite/expand.h"
 #include "passes/listed.h"
 #include "passes/passes.h"
 
@@ -60,9 +60,7 @@ static tenon_status unfold_canvas(tenon_node *scatter) {
     if (!zeros || zeros->dtype != TENON_FLOAT32 || zeros->count < 2 || !is_all_zeros(zeros))
         return TENON_OK;
     tn_builder b = {scatter, "unfold-canvas", scatter->opset};
-    tenon_value *shape = tn_build_constant(&b, TENON_INT64, &(tn_shape){1, {zeros->shape.rank}});
-    TN_TRY(b.status);
-    memcpy(shape->constant->data, zeros->shape.dims, shape->constant->bytes);
+    tenon_value *shape = tn_integers(&b, zeros->shape.dims, (size_t)zeros->shape.rank);
     tenon_value *filled = tn_build(&b, "ConstantOfShape", shape);
     TN_TRY(b.status);
     filled->type = stored->type;

@@ -4,8 +4,7 @@
 // tn_remove_unused, so one that is also read elsewhere simply stays.
 #include <math.h>
 
-#include "graph/builder.h"
-#include "ops/rule.h"
+#include "ops/composite/expand.h"
 #include "passes/passes.h"
 
 static const char PASS[] = "recognise";
@@ -183,12 +182,8 @@ static tenon_value *match_layer_norm(tn_builder *b) {
     if (!x || x->type.rank == 0 || scale->constant->count != bias->constant->count)
         return NULL;
     // The vectors would broadcast a last axis of length 1, which the operator does not do.
-    if (!tn_dim_is(tn_type_dim(&x->type, x->type.rank - 1), scale->constant->count)) {
-        tenon_value *length = tn_build_constant(b, TENON_INT64, &(tn_shape){1, {1}});
-        if (length)
-            tn_tensor_set_int(length->constant, 0, scale->constant->count);
-        x = tn_build(b, "Expand", x, length);
-    }
+    if (!tn_dim_is(tn_type_dim(&x->type, x->type.rank - 1), scale->constant->count))
+        x = tn_build(b, "Expand", x, tn_integers(b, &scale->constant->count, 1));
     tenon_value *result = tn_build(b, "LayerNormalization", x, scale, bias);
     tn_build_float(b, "epsilon", epsilon);
     return result;

@@ -1,6 +1,6 @@
 // Narrow pointwise convolutions of one input, as a detector's heads are, become one. It reads the
 // input once, and leaves fewer lanes idle.
-#include "graph/builder.h"
+#include "ops/composite/expand.h"
 #include "passes/passes.h"
 
 static const char PASS[] = "merge-convolutions";
@@ -54,16 +54,7 @@ static tenon_value *joined(tn_builder *b, tenon_node *const *siblings, size_t co
     tenon_value *parts[MOST_MERGED];
     for (size_t i = 0; i < count; i++)
         parts[i] = tn_input(siblings[i], input);
-    tenon_value *whole = tn_build_list(b, "Concat", parts, count);
-    tn_build_int(b, "axis", 0);
-    return whole;
-}
-
-static tenon_value *number(tn_builder *b, int64_t value) {
-    tenon_value *vector = tn_build_constant(b, TENON_INT64, &(tn_shape){1, {1}});
-    if (b->status == TENON_OK)
-        *(int64_t *)vector->constant->data = value;
-    return vector;
+    return tn_concat(b, 0, parts, count);
 }
 
 static tenon_status merge(tenon_node *first, tenon_node *const *siblings, size_t count) {
@@ -75,8 +66,8 @@ static tenon_status merge(tenon_node *first, tenon_node *const *siblings, size_t
     for (int64_t i = 0, start = 0, end; i < (int64_t)count; i++, start = end) {
         b.target = siblings[i];
         end = start + narrow_width(siblings[i]);
-        TN_TRY(tn_build_replace(
-            &b, tn_build(&b, "Slice", all, number(&b, start), number(&b, end), number(&b, 1))));
+        tenon_value *from = tn_integers(&b, &start, 1), *to = tn_integers(&b, &end, 1);
+        TN_TRY(tn_build_replace(&b, tn_slice(&b, all, 1, from, to)));
     }
     return TENON_OK;
 }

@@ -8,6 +8,7 @@
 #include "passes/infer.h"
 #include "passes/listed.h"
 #include "passes/passes.h"
+#include "passes/simplify/simplify.h"
 
 static const char PASS[] = "precision";
 
@@ -52,7 +53,7 @@ tenon_status tn_choose_all(tenon_model *model, const tn_retyping *plan) {
     return tn_graph_visit(model->graph, choose_all_in, (void *)plan);
 }
 
-// ---- Constants
+// ---- Values
 
 static tenon_status make_converted(tenon_value *value, const tenon_tensor *tensor,
                                    tenon_dtype dtype) {
@@ -62,8 +63,6 @@ static tenon_status make_converted(tenon_value *value, const tenon_tensor *tenso
     tenon_tensor_free(converted);
     return status;
 }
-
-// ---- Values
 
 static bool is_wanted_as(const tn_retyping *plan, const tenon_value *value, tenon_dtype dtype) {
     TN_EACH_USE (use, value)
@@ -202,24 +201,14 @@ static tenon_value *cast_equivalent(const tenon_node *cast) {
     return narrow && to == TENON_FLOAT16 && narrow->type.dtype == to ? narrow : NULL;
 }
 
+// One that must stay, for an output's name, becomes an Identity.
 static tenon_status drop_cast(tenon_node *cast, tenon_value *same) {
-    tenon_value *output = tn_output(cast, 0);
-    tenon_node *producer = same->producer;
-    if (!tn_value_is_output(output)) {
-        TN_TRY(tenon_value_replace(output, same));
-        return tenon_node_remove(cast);
-    }
-    if (!producer || producer->graph != cast->graph || tn_value_is_output(same)) {
-        cast->op = "Identity";
-        cast->attributes.count = 0;
-        return tenon_node_set_input(cast, 0, same);
-    }
-    tn_node_detach(cast);
-    TN_TRY(tenon_value_replace(same, output));
-    for (size_t i = 0; i < producer->outputs.count; i++)
-        if (tn_output(producer, i) == same)
-            tn_node_set_output(producer, i, output);
-    return TENON_OK;
+    TN_TRY(tn_bypass(cast, same));
+    if (cast->removed)
+        return TENON_OK;
+    cast->op = "Identity";
+    cast->attributes.count = 0;
+    return tenon_node_set_input(cast, 0, same);
 }
 
 static tenon_status drop_idle_casts(void *context, tenon_graph *graph) {

@@ -3,24 +3,17 @@
 // A quantised tensor becomes floats that hold whole numbers, with a Cast to its own type for any
 // reader that needs that. Quantising and dequantising are then plain arithmetic with the same
 // results, and the integer products, once they are cast to float, are Conv and MatMul.
-#include "graph/builder.h"
+#include "ops/composite/expand.h"
 #include "ops/op.h"
 #include "passes/passes.h"
 
 static const char PASS[] = "quantised-as-float";
 
+// Unlike tn_cast, always a new node: floats_behind looks for it.
 static tenon_value *cast(tn_builder *b, tenon_value *value, tenon_dtype dtype) {
     tenon_value *result = tn_build(b, "Cast", value);
-    if (result)
-        b->status = tenon_node_set_int(b->node, "to", dtype);
+    tn_build_int(b, "to", dtype);
     return result;
-}
-
-static tenon_value *number(tn_builder *b, double value) {
-    tenon_value *constant = tn_build_constant(b, TENON_FLOAT32, &(tn_shape){0});
-    if (constant)
-        tn_tensor_set_real(constant->constant, 0, value);
-    return constant;
 }
 
 // The floats that an integer tensor was cast from here, or NULL.
@@ -81,8 +74,9 @@ static bool is_short_integer(tenon_dtype dtype) {
 static tenon_value *saturate(tn_builder *b, tenon_value *floats, tenon_dtype dtype) {
     double levels = tenon_dtype_size(dtype) == 1 ? 256 : 65536;
     double lowest = dtype == TENON_INT8 || dtype == TENON_INT16 ? -levels / 2 : 0;
-    return cast(b, tn_build(b, "Clip", floats, number(b, lowest), number(b, lowest + levels - 1)),
-                dtype);
+    tenon_value *low = tn_scalar(b, TENON_FLOAT32, lowest);
+    tenon_value *high = tn_scalar(b, TENON_FLOAT32, lowest + levels - 1);
+    return cast(b, tn_build(b, "Clip", floats, low, high), dtype);
 }
 
 static tenon_value *quantise(tn_builder *b, const tenon_node *node) {

@@ -3,6 +3,7 @@
 // Each node gets a Cast before its 16-bit inputs and after its 16-bit outputs. A node that reads
 // such an output takes the float32 value instead, so the Casts that stay are those at the edges.
 #include "ops/op.h"
+#include "passes/listed.h"
 #include "passes/passes.h"
 
 static const char PASS[] = "widen";
@@ -35,12 +36,10 @@ static tenon_status make_twin(tenon_value **twins, const tenon_value *value) {
 
 // Whether the node means the same on float32.
 static bool can_widen(const tenon_node *node) {
-    static const char *const typed[] = {"BitCast", "EyeLike", "QuantizeLinear", "DequantizeLinear"};
     const tn_op *op = tn_op_find(node);
-    bool can = op && !(op->flags & TN_OP_DYNAMIC) && node->origin.pass != PASS,
-         reads_narrow = false;
-    for (size_t i = 0; i < TN_COUNT_OF(typed); i++)
-        can &= !tn_node_is(node, typed[i]);
+    bool can = op && !(op->flags & TN_OP_DYNAMIC) && node->origin.pass != PASS &&
+               !tn_node_is_listed(node, "BitCast EyeLike QuantizeLinear DequantizeLinear");
+    bool reads_narrow = false;
     for (size_t i = 0; i < node->inputs.count; i++) {
         reads_narrow |= is_narrow(tn_input(node, i));
         can &= !tn_input(node, i) || tn_input(node, i)->type.dtype; // Unknown may be 16 bits too.

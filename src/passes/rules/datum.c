@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/half.h"
+#include "ops/rule.h"
 
 // ---- Making
 
@@ -156,9 +157,7 @@ static tn_datum call_rank(const tn_datum *arguments, tn_function_result *room) {
 
 static tn_datum call_size(const tn_datum *arguments, tn_function_result *room) {
     tn_type type = type_of(arguments);
-    tn_dim size = type.rank < 0 ? tn_dim_unknown() : tn_dim_of(1);
-    for (int i = 0; i < type.rank; i++)
-        size = tn_dim_mul(size, type.dims[i]);
+    tn_dim size = tn_type_product(&type, 0, type.rank);
     return number_in(room, tn_dim_is_number(size) ? size.size : -1);
 }
 

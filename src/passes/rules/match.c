@@ -2,6 +2,8 @@
 // step carries what is still to be matched, and succeeds only if all of that does.
 #include "passes/rules/match.h"
 
+#include "passes/listed.h"
+
 // Of one attempt. Only a pattern with very many alternatives comes near.
 enum { MOST_STEPS = 100000 };
 
@@ -36,15 +38,9 @@ static bool begin_miss(tenon_match *m, const tn_term *term) {
     return true;
 }
 
-static bool is_among(const tenon_node *node, const char *names) {
-    tn_phrase word = {""};
-    tn_phrase_append(&word, " %s ", node->op);
-    return !*node->domain && strstr(names, word.text);
-}
-
-#define COMMUTATIVE " Add And BitwiseAnd BitwiseOr BitwiseXor Equal Max Mean Min Mul Or Sum Xor "
+#define COMMUTATIVE "Add And BitwiseAnd BitwiseOr BitwiseXor Equal Max Mean Min Mul Or Sum Xor"
 #define BROADCASTING                                                                               \
-    COMMUTATIVE "Div Greater GreaterOrEqual Less LessOrEqual Mod Pow PRelu Sub Where "
+    COMMUTATIVE " Div Greater GreaterOrEqual Less LessOrEqual Mod Pow PRelu Sub Where"
 
 bool tn_term_names(const tn_term *term, const char *keyword) {
     for (size_t i = 0; i < term->arguments.count; i++) {
@@ -120,7 +116,7 @@ static bool acts_as_scalar(const tenon_node *node, const tn_datum *datum, int ra
         const tenon_value *other = tn_input(node, i);
         covered |= other && other != datum->value && other->type.rank >= rank;
     }
-    return covered && is_among(node, BROADCASTING);
+    return covered && tn_node_is_listed(node, BROADCASTING);
 }
 
 // An axis may be counted from either end.
@@ -128,7 +124,7 @@ static bool are_same_axes(const pending *in, const tenon_tensor *a, const tenon_
     const char *keyword = in->term->arguments.items[in->index - 1]->keyword;
     if (!keyword || !in->schema || (!tn_equal(keyword, "axis") && !tn_equal(keyword, "axes")))
         return false;
-    bool counts_output = is_among(in->node, " OneHot Unsqueeze ");
+    bool counts_output = tn_node_is_listed(in->node, "OneHot Unsqueeze");
     const tenon_value *whole = counts_output ? tn_output(in->node, 0) : tn_input(in->node, 0);
     int rank = whole ? whole->type.rank : 0;
     bool same = rank > 0 && a->count == b->count;
@@ -254,7 +250,7 @@ static bool match_operator(tenon_match *m, const tn_term *term, const tn_datum *
     m->progress = progress;
     arguments.swapped = true;
     return term->arguments.count == 2 && !term->arguments.items[1]->keyword &&
-           is_among(node, COMMUTATIVE) && resume(m, &arguments);
+           tn_node_is_listed(node, COMMUTATIVE) && resume(m, &arguments);
 }
 
 // ---- Terms

@@ -57,8 +57,8 @@ static tenon_status reshape_from(tenon_node *node, tenon_value *source, bool *do
         return TENON_OK;
     tn_builder b = tn_builder_at(node, PASS);
     *done = true;
-    return tn_build_replace(
-        &b, tn_build(&b, "Reshape", source, tn_build_vector(&b, target, wanted->rank)));
+    return tn_build_replace(&b,
+                            tn_build(&b, "Reshape", source, tn_integers(&b, target, wanted->rank)));
 }
 
 static tenon_status merge_reshapes(tenon_node *node) {
@@ -129,12 +129,13 @@ static bool add_cut(cuts *c, const int64_t cut[4]) {
 }
 
 static bool add_cuts(cuts *c, const tenon_node *slice, int rank) {
-    const tenon_tensor *inputs[TN_MOST_PARAMETERS];
     tn_list lists[4];
-    bool known = tn_parameters_of(slice, NULL, inputs);
+    bool known = slice->inputs.count <= 5;
     for (int list = 0; known && list < 4; list++) {
-        lists[list] = tn_list_of(slice, slice_lists[list], inputs[list + 1]);
-        known = lists[list].present ? lists[list].count == lists[STARTS].count : list >= AXES;
+        const tenon_tensor *given = tn_constant_input(slice, list + 1);
+        lists[list] = tn_list_of(slice, slice_lists[list], given);
+        known = (given || !tn_input(slice, list + 1)) &&
+                (lists[list].present ? lists[list].count == lists[STARTS].count : list >= AXES);
     }
     for (int64_t i = 0; known && i < lists[STARTS].count; i++) {
         int64_t cut[4] = {0, 0, i, 1};
@@ -156,7 +157,7 @@ static tenon_status merge_slices(tenon_node *node) {
     tn_builder b = tn_builder_at(node, PASS);
     tenon_value *inputs[5] = {tn_input(earlier, 0)};
     for (int list = 0; node->opset >= 10 && list < 4; list++)
-        inputs[list + 1] = tn_build_vector(&b, c.lists[list], c.count);
+        inputs[list + 1] = tn_integers(&b, c.lists[list], c.count);
     tenon_value *result = tn_build_list(&b, "Slice", inputs, 5);
     for (int list = 0; node->opset < 10 && list < STEPS; list++)
         TN_BUILD_TRY(&b, tenon_node_set_ints(b.node, slice_lists[list], c.lists[list], c.count));

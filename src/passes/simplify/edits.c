@@ -1,6 +1,7 @@
 #include "passes/simplify/simplify.h"
 
-tenon_status tn_forward(tenon_value *output, tenon_value *value, bool *done) {
+// Has whatever reads `output` read `value`, and says whether it could.
+static tenon_status forward(tenon_value *output, tenon_value *value, bool *done) {
     *done = true;
     if (!tn_value_is_output(output))
         return tenon_value_replace(output, value);
@@ -24,15 +25,8 @@ tenon_status tn_bypass(tenon_node *node, tenon_value *value) {
         if (tn_output(node, i) && tn_output(node, i)->use_count)
             return TENON_OK;
     bool done;
-    TN_TRY(tn_forward(tn_output(node, 0), value, &done));
+    TN_TRY(forward(tn_output(node, 0), value, &done));
     return done ? tenon_node_remove(node) : TENON_OK;
-}
-
-tenon_value *tn_build_vector(tn_builder *builder, const int64_t *items, size_t count) {
-    tenon_value *vector = tn_build_constant(builder, TENON_INT64, &(tn_shape){1, {(int64_t)count}});
-    if (vector)
-        tn_copy(vector->constant->data, items, count * sizeof *items);
-    return vector;
 }
 
 tenon_node *tn_sole_source(const tenon_node *node, size_t index, const char *op) {
@@ -46,13 +40,4 @@ bool tn_same_shape(const tn_type *a, const tn_type *b) {
     for (int axis = 0; same && axis < a->rank; axis++)
         same = tn_dim_equal(a->dims[axis], b->dims[axis]);
     return same;
-}
-
-bool tn_parameters_of(const tenon_node *node, const tenon_tensor *first,
-                      const tenon_tensor *inputs[TN_MOST_PARAMETERS]) {
-    bool known = node->inputs.count <= TN_MOST_PARAMETERS;
-    inputs[0] = first;
-    for (size_t i = 1; known && i < TN_MOST_PARAMETERS; i++)
-        known = (inputs[i] = tn_constant_input(node, i)) || !tn_input(node, i);
-    return known;
 }

@@ -52,7 +52,7 @@ static tenon_value *without_axes(tn_builder *b, tenon_value *value, unsigned axe
     if (!count)
         return value;
     if (b->opset >= 13)
-        return tn_build(b, "Squeeze", value, tn_build_vector(b, list, count));
+        return tn_build(b, "Squeeze", value, tn_integers(b, list, count));
     value = tn_build(b, "Squeeze", value);
     TN_BUILD_TRY(b, tenon_node_set_ints(b->node, "axes", list, count));
     return value;

@@ -2,8 +2,7 @@
 #ifndef TN_PASSES_SIMPLIFY_SIMPLIFY_H
 #define TN_PASSES_SIMPLIFY_SIMPLIFY_H
 
-#include "graph/builder.h"
-#include "ops/rule.h"
+#include "ops/composite/expand.h"
 #include "passes/infer.h"
 
 // These are visitors for tn_sweep_with_types, and take no context.
@@ -29,30 +28,18 @@ tenon_status tn_merge_duplicates(tenon_model *model);
 
 // ---- What they share (edits.c)
 
-// Has whatever reads `output` read `value`, and says whether it could: a graph's output has to keep
-// its name, which the node that computes `value` must then be free to give.
-tenon_status tn_forward(tenon_value *output, tenon_value *value, bool *done);
-
-// Removes a node whose first output equals `value`, if its others are not read and tn_forward can.
+// Removes a node whose first output equals `value`. It stays if its other outputs are read, or if
+// it gives a graph's output and the source of `value` cannot take that name over.
 tenon_status tn_bypass(tenon_node *node, tenon_value *value);
 
 static inline tn_builder tn_builder_at(tenon_node *node, const char *pass) {
     return (tn_builder){node, pass, node->opset};
 }
 
-// A constant vector of int64.
-tenon_value *tn_build_vector(tn_builder *builder, const int64_t *items, size_t count);
-
 // The node that computes input `index`, if it is this operator and nothing else reads its output.
 tenon_node *tn_sole_source(const tenon_node *node, size_t index, const char *op);
 
 // Whether the two shapes are certain to be the same.
 bool tn_same_shape(const tn_type *a, const tn_type *b);
-
-// The node's inputs for geometry.h: its constants, and `first` for its first. False if another
-// input is not a constant.
-enum { TN_MOST_PARAMETERS = 5 };
-bool tn_parameters_of(const tenon_node *node, const tenon_tensor *first,
-                      const tenon_tensor *inputs[TN_MOST_PARAMETERS]);
 
 #endif
