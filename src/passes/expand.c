@@ -1,6 +1,7 @@
 // Expanding composite operators. An expansion may need its inputs' types, so the sweep infers them.
 #include "ops/op.h"
 #include "passes/passes.h"
+#include "passes/search.h"
 
 // Exporters declare the shapes of a loop's first trip, which later trips may not keep.
 static void forget_input_lengths(const tenon_graph *graph) {
@@ -43,14 +44,10 @@ static tenon_status expand_graph(tenon_graph *graph) {
     return TENON_OK;
 }
 
-static tenon_status look_for_composites(void *found, tenon_graph *graph) {
-    TN_EACH_NODE (node, graph)
-        *(bool *)found |= tn_composite_find(node) != NULL;
-    return TENON_OK;
+static bool is_composite(const tenon_node *node) {
+    return tn_composite_find(node) != NULL;
 }
 
 tenon_status tn_expand_composites(tenon_model *model) {
-    bool found = false;
-    TN_TRY(tn_graph_visit(model->graph, look_for_composites, &found));
-    return found ? expand_graph(model->graph) : TENON_OK;
+    return tn_find_nodes(model->graph, is_composite).count ? expand_graph(model->graph) : TENON_OK;
 }

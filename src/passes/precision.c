@@ -8,6 +8,7 @@
 #include "passes/infer.h"
 #include "passes/listed.h"
 #include "passes/passes.h"
+#include "passes/search.h"
 #include "passes/simplify/simplify.h"
 
 static const char PASS[] = "precision";
@@ -242,16 +243,12 @@ tenon_status tn_retype(tenon_model *model, tn_retyping plan, tn_retyping_policy 
     return tn_graph_visit(model->graph, drop_idle_casts, NULL);
 }
 
-static tenon_status find_batch_norm(void *found, tenon_graph *graph) {
-    TN_EACH_NODE (node, graph)
-        *(bool *)found |= tn_node_is(node, "BatchNormalization");
-    return TENON_OK;
+static bool is_batch_norm(const tenon_node *node) {
+    return tn_node_is(node, "BatchNormalization");
 }
 
 tenon_status tn_fold_batch_norms(tenon_model *model) {
-    bool found = false;
-    TN_TRY(tn_graph_visit(model->graph, find_batch_norm, &found));
-    if (!found)
+    if (!tn_find_nodes(model->graph, is_batch_norm).count)
         return TENON_OK;
     TN_TRY(tn_lift_constants(model, TENON_FLOAT32));
     TN_TRY(tn_infer_types(model));

@@ -6,6 +6,7 @@
 #include "passes/passes.h"
 #include "passes/precision.h"
 #include "passes/rules/apply.h"
+#include "passes/search.h"
 #include "surgery/batch_check.h"
 
 typedef struct conversion {
@@ -65,17 +66,8 @@ static tenon_status lower_nms(tn_editing *editing) {
                : TENON_OK;
 }
 
-typedef struct leftovers {
-    const tenon_node *first;
-    size_t count;
-} leftovers;
-
-static tenon_status find_private_ops(void *context, tenon_graph *graph) {
-    leftovers *left = context;
-    TN_EACH_NODE (node, graph)
-        if (strncmp(node->domain, TN_MICROSOFT, strlen(TN_MICROSOFT)) == 0 && !left->count++)
-            left->first = node;
-    return TENON_OK;
+static bool is_onnxruntimes_own(const tenon_node *node) {
+    return strncmp(node->domain, TN_MICROSOFT, strlen(TN_MICROSOFT)) == 0;
 }
 
 static tenon_status unfuse(tn_editing *editing) {
@@ -83,9 +75,8 @@ static tenon_status unfuse(tn_editing *editing) {
     if (!target || !(tn_equal(target, "openvino") || tn_equal(target, "tensorrt")))
         return TENON_OK;
     size_t count;
-    leftovers left = {0};
     TN_TRY(tn_unfuse_onnxruntime_ops(editing->model, &count));
-    TN_TRY(tn_graph_visit(editing->model->graph, find_private_ops, &left));
+    tn_found_nodes left = tn_find_nodes(editing->model->graph, is_onnxruntimes_own);
     if (count)
         TN_TRY(tn_edit_note(editing, "expanded %zu of ONNX Runtime's fused nodes", count));
     if (!left.first)

@@ -2,6 +2,7 @@
 #include "passes/infer.h"
 #include "passes/nms/heads.h"
 #include "passes/passes.h"
+#include "passes/search.h"
 
 static const char *const output_names[] = {"num_dets", "det_boxes", "det_scores", "det_classes",
                                            "det_indices"};
@@ -36,19 +37,16 @@ static tenon_status record_outputs(tenon_model *model) {
 
 // ---- Attaching
 
-static tenon_status find_suppression(void *found, tenon_graph *graph) {
-    TN_EACH_NODE (node, graph)
-        if (strstr(node->op, "NMS") || strstr(node->op, "NonMaxSuppression"))
-            *(const tenon_node **)found = node;
-    return TENON_OK;
+// Any vendor's.
+static bool suppresses(const tenon_node *node) {
+    return strstr(node->op, "NMS") || strstr(node->op, "NonMaxSuppression");
 }
 
-// Any vendor's, in `*found`; else NULL.
-static tenon_status suppression_in(const tenon_model *model, const tenon_node **found) {
-    *found = NULL;
-    for (size_t i = 0; i < model->functions.count; i++)
-        TN_TRY(tn_graph_visit(model->functions.items[i].body, find_suppression, (void *)found));
-    return tn_graph_visit(model->graph, find_suppression, (void *)found);
+static const tenon_node *find_suppression(const tenon_model *model) {
+    const tenon_node *found = tn_find_nodes(model->graph, suppresses).first;
+    for (size_t i = 0; !found && i < model->functions.count; i++)
+        found = tn_find_nodes(model->functions.items[i].body, suppresses).first;
+    return found;
 }
 
 bool tn_nms_needs_opset_11(const tn_nms_settings *settings, const tenon_model *model) {
@@ -149,8 +147,7 @@ static tenon_status make_outputs(tenon_node *plugin, const tn_detector *d) {
 
 tenon_status tn_attach_nms(tenon_model *model, const tn_nms_settings *settings,
                            tn_nms_outcome *outcome) {
-    const tenon_node *existing;
-    TN_TRY(suppression_in(model, &existing));
+    const tenon_node *existing = find_suppression(model);
     if (existing)
         return tn_invalid("the model already has NMS, in %s; take that off first, with --remove or "
                           "`tenon cut`",
@@ -176,7 +173,8 @@ tenon_status tn_attach_nms(tenon_model *model, const tn_nms_settings *settings,
     if (settings->as_plugin)
         return TENON_OK;
     TN_TRY(tn_nms_lower_node(plugin, false));
-    return tn_nms_forget_domain(model);
+    tn_nms_forget_domain(model);
+    return TENON_OK;
 }
 
 // ---- Removing
@@ -240,13 +238,13 @@ static tenon_status restore_plugin_inputs(tenon_model *model, const tenon_node *
 }
 
 tenon_status tn_remove_nms(tenon_model *model) {
-    const tenon_node *existing;
-    TN_TRY(suppression_in(model, &existing));
+    const tenon_node *existing = find_suppression(model);
     if (!existing)
         return tn_invalid("the model has no NMS to remove");
     TN_TRY(tn_infer_types(model));
     TN_TRY(recorded_output(model, 0) ? restore_recorded_outputs(model)
                                      : restore_plugin_inputs(model, existing));
     TN_TRY(tn_remove_unused(model));
-    return tn_nms_forget_domain(model);
+    tn_nms_forget_domain(model);
+    return TENON_OK;
 }

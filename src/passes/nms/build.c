@@ -1,5 +1,7 @@
 #include "passes/nms/build.h"
 
+#include "passes/search.h"
+
 tn_builder tn_nms_builder(tenon_node *target) {
     return (tn_builder){target, "nms", tenon_model_opset(target->graph->model, "")};
 }
@@ -39,17 +41,13 @@ tenon_value *tn_nms_without_class(tn_builder *b, tenon_value *scores, int64_t cl
     return tn_build(b, "Where", unwanted, tn_nms_float(b, filler), scores);
 }
 
-static tenon_status find_domain(void *found, tenon_graph *graph) {
-    TN_EACH_NODE (node, graph)
-        *(bool *)found |= tn_equal(node->domain, TN_TRT_DOMAIN);
-    return TENON_OK;
+static bool is_of_plugin_domain(const tenon_node *node) {
+    return tn_equal(node->domain, TN_TRT_DOMAIN);
 }
 
-tenon_status tn_nms_forget_domain(tenon_model *model) {
-    bool needed = model->functions.count > 0;
-    TN_TRY(tn_graph_visit(model->graph, find_domain, &needed));
+void tn_nms_forget_domain(tenon_model *model) {
+    bool needed = model->functions.count || tn_find_nodes(model->graph, is_of_plugin_domain).count;
     for (size_t i = model->opsets.count; !needed && i-- > 0;)
         if (tn_equal(model->opsets.items[i].domain, TN_TRT_DOMAIN))
             tn_array_erase(&model->opsets, i);
-    return TENON_OK;
 }

@@ -30,7 +30,7 @@ tenon_value *tn_nms_without_class(tn_builder *b, tenon_value *scores, int64_t cl
                                   float filler);
 
 // Drops the import of the plugin's domain, unless a node or a function may still need it.
-tenon_status tn_nms_forget_domain(tenon_model *model);
+void tn_nms_forget_domain(tenon_model *model);
 
 // Replaces an EfficientNMS_TRT node, whose inputs' ranks are known, with standard ones. `capped`
 // keeps the plugin's limit on candidates. A fifth output, if the node has one, gets the boxes'

@@ -9,6 +9,7 @@
 #include "passes/infer.h"
 #include "passes/nms/build.h"
 #include "passes/passes.h"
+#include "passes/search.h"
 
 // Stands where there is no candidate, and is below every threshold.
 static const float NO_SCORE = -FLT_MAX;
@@ -296,12 +297,6 @@ tenon_status tn_nms_lower_node(tenon_node *node, bool capped) {
 
 // ---- The pass
 
-static tenon_status count_plugins(void *count, tenon_graph *graph) {
-    TN_EACH_NODE (node, graph)
-        *(size_t *)count += tn_node_is_efficient_nms(node);
-    return TENON_OK;
-}
-
 static tenon_status lower_plugins(void *count, tenon_graph *graph) {
     TN_EACH_NODE (node, graph) {
         if (!tn_node_is_efficient_nms(node))
@@ -317,14 +312,14 @@ tenon_status tn_lower_efficient_nms(tenon_model *model, size_t *count) {
     size_t found = 0;
     *count = 0;
     for (size_t i = 0; i < model->functions.count; i++)
-        TN_TRY(tn_graph_visit(model->functions.items[i].body, count_plugins, &found));
+        found += tn_find_nodes(model->functions.items[i].body, tn_node_is_efficient_nms).count;
     if (found)
         TN_TRY(tn_inline_functions(model));
-    TN_TRY(tn_graph_visit(model->graph, count_plugins, &found));
-    if (!found)
+    else if (!tn_find_nodes(model->graph, tn_node_is_efficient_nms).count)
         return TENON_OK;
     TN_TRY(tn_raise_to_opset_11(model));
     TN_TRY(tn_infer_types(model));
     TN_TRY(tn_graph_visit(model->graph, lower_plugins, count));
-    return tn_nms_forget_domain(model);
+    tn_nms_forget_domain(model);
+    return TENON_OK;
 }
