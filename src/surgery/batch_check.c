@@ -157,8 +157,7 @@ tenon_status tn_check_batch(tn_editing *editing, const tenon_model *original,
     if (status == TENON_OK)
         status = compare(&c);
     else if (!bad_feed && !tn_is_interruption(status))
-        status = tn_edit_warn(editing, "not verified, as the model cannot be run: %s",
-                              tenon_error_message());
+        status = tn_edit_warn_cannot_run(editing);
     tenon_session_free(c.original.session);
     tenon_session_free(c.edited.session);
     tn_tensors_free(&c.batch);

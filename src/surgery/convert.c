@@ -194,9 +194,7 @@ tenon_status tenon_model_convert(const tenon_model *model, const tenon_convert_o
         {"unfuse", unfuse},           {"rules", apply_target_rules}, {"float64", fold_float64},
         {"precision", set_precision}, {"check-batch", check_batch},
     };
-    *edited = NULL;
-    if (report)
-        *report = NULL;
+    tn_edit_clear_results(edited, report);
     conversion c = {.original = model, .trail = &(tn_batch_trail){0}};
     tenon_edit_options_init(&c.options, sizeof c.options);
     TN_TRY(tn_options_read(&c.options, sizeof c.options, options));

@@ -123,9 +123,7 @@ static tenon_status cut_model(tn_editing *editing) {
 tenon_status tenon_model_cut(const tenon_model *model, const tenon_cut_options *cut,
                              const tenon_edit_options *options, tenon_model **edited,
                              tenon_edit_report **report) {
-    *edited = NULL;
-    if (report)
-        *report = NULL;
+    tn_edit_clear_results(edited, report);
     tenon_cut_options settings = {0};
     TN_TRY(tn_options_read(&settings, sizeof settings, cut));
     if (!settings.start_count && !settings.end_count)

@@ -53,45 +53,43 @@ void tn_edit_set_verified(tn_editing *editing) {
         editing->report->verified = true;
 }
 
-static tenon_status add_line(tn_arena *arena, lines *list, const char *line) {
+// Does nothing without a report.
+__attribute__((format(printf, 3, 0))) static tenon_status
+add_line(tenon_edit_report *report, bool warns, const char *format, va_list args) {
+    if (!report)
+        return TENON_OK;
+    const char *line = tn_arena_vformat(&report->arena, format, args);
     TN_TRY_ALLOC(line);
-    return tn_array_push(arena, list, line);
+    lines *list = warns ? &report->warnings : &report->notes;
+    return tn_array_push(&report->arena, list, line);
 }
 
 tenon_status tn_edit_note(tn_editing *editing, const char *format, ...) {
-    tenon_edit_report *report = editing->report;
-    if (!report)
-        return TENON_OK;
     va_list args;
     va_start(args, format);
-    const char *line = tn_arena_vformat(&report->arena, format, args);
+    tenon_status status = add_line(editing->report, false, format, args);
     va_end(args);
-    return add_line(&report->arena, &report->notes, line);
+    return status;
 }
 
 tenon_status tn_edit_warn(tn_editing *editing, const char *format, ...) {
-    tenon_edit_report *report = editing->report;
-    if (!report)
-        return TENON_OK;
     va_list args;
     va_start(args, format);
-    const char *line = tn_arena_vformat(&report->arena, format, args);
+    tenon_status status = add_line(editing->report, true, format, args);
     va_end(args);
-    return add_line(&report->arena, &report->warnings, line);
+    return status;
+}
+
+tenon_status tn_edit_warn_cannot_run(tn_editing *editing) {
+    return tn_edit_warn(editing, "not verified, as the model cannot be run: %s",
+                        tenon_error_message());
 }
 
 // ---- The passes
 
-static tenon_status count_nodes(void *count, tenon_graph *graph) {
-    *(size_t *)count += graph->node_count;
-    return TENON_OK;
-}
-
 // Grows whenever a node is added or removed: those ever made, and those of them that are gone.
 static size_t changes_so_far(const tenon_model *model) {
-    size_t present = 0;
-    tn_graph_visit(model->graph, count_nodes, &present);
-    return 2 * model->node_serial - present;
+    return 2 * model->node_serial - model->node_count;
 }
 
 static uint64_t mix_port(uint64_t hash, const tenon_value *port) {
@@ -187,7 +185,7 @@ static tenon_status check_edited_engine(const tenon_graph *original, tn_editing 
 static tenon_status compare(const job *j, const tenon_model *edited, tenon_verification **result) {
     tenon_verify_options options = {sizeof options, .feeds = j->options.feeds,
                                     .feed_count = j->options.feed_count,
-                                    .tolerance = j->edit->tolerance, .cancel = j->options.cancel};
+                                    .cancel = j->options.cancel};
     return tenon_model_verify(j->original, edited, &options, result);
 }
 
@@ -250,8 +248,7 @@ static tenon_status verify_edit(const job *j, tn_editing *editing, size_t steps)
     if (bad_feed || status == TENON_ERROR_MEMORY || status == TENON_ERROR_CANCELLED)
         return status;
     if (status != TENON_OK)
-        return tn_edit_warn(editing, "not verified, as the model cannot be run: %s",
-                            tenon_error_message());
+        return tn_edit_warn_cannot_run(editing);
     status = report_verdict(j, editing, steps, result);
     tenon_verification_free(result);
     return status;
@@ -260,9 +257,7 @@ static tenon_status verify_edit(const job *j, tn_editing *editing, size_t steps)
 tenon_status tn_edit_apply(const tn_edit *edit, const tenon_model *model,
                            const tenon_edit_options *options, tenon_model **edited,
                            tenon_edit_report **report) {
-    *edited = NULL;
-    if (report)
-        *report = NULL;
+    tn_edit_clear_results(edited, report);
     job j = {edit, model, {.verify = true}};
     TN_TRY(tn_options_read(&j.options, sizeof j.options, options));
     tn_editing editing = {NULL, edit->settings, j.options.cancel, tn_new(tenon_edit_report, 1)};

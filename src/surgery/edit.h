@@ -27,9 +27,15 @@ typedef struct tn_edit {
     bool repeats;
     // Whether the result should give the original's outputs, for the inputs that it still accepts.
     bool keeps_meaning;
-    double tolerance;   // 0 is verify's default.
     bool only_metadata; // So a TensorRT engine takes it without a warning.
 } tn_edit;
+
+// For a public function that may fail before tn_edit_apply. `report` may be NULL.
+static inline void tn_edit_clear_results(tenon_model **edited, tenon_edit_report **report) {
+    *edited = NULL;
+    if (report)
+        *report = NULL;
+}
 
 // The last three arguments are those of the public function. The result is fit to save: nothing
 // unused is left, and its IR version allows what it holds.
@@ -47,5 +53,8 @@ void tn_edit_set_verified(tn_editing *editing);
 
 tenon_status tn_edit_note(tn_editing *editing, const char *format, ...) TENON_PRINTF(2);
 tenon_status tn_edit_warn(tn_editing *editing, const char *format, ...) TENON_PRINTF(2);
+
+// Warns that nothing was verified, with the last error as the reason.
+tenon_status tn_edit_warn_cannot_run(tn_editing *editing);
 
 #endif

@@ -93,9 +93,7 @@ tenon_status tenon_model_attach_nms(const tenon_model *model, const tenon_nms_op
                                     const tenon_edit_options *options, tenon_model **edited,
                                     tenon_edit_report **report) {
     static const tn_edit_pass attaching = {"nms", attach};
-    *edited = NULL;
-    if (report)
-        *report = NULL;
+    tn_edit_clear_results(edited, report);
     attachment a = {0};
     TN_TRY(read_settings(nms, &a.settings));
     tenon_model *raised = NULL;

@@ -62,15 +62,12 @@ tenon_status tn_nms_settings_from_recipe(const tenon_model *model, tn_nms_settin
     return own->head ? take_settings(own, settings) : TENON_OK;
 }
 
-// To a thousandth of a pixel, and with no %f, whose decimal point is the locale's.
+// To a thousandth of a pixel.
 static tenon_status record_anchors(tenon_model *model, const tn_nms_settings *settings) {
     char text[2 * TN_MAX_ANCHORS * 16] = "";
-    for (size_t i = 0; i < 2 * settings->anchor_count; i++) {
-        long long thousandths = llround(fmin(settings->anchors[i], 1e9) * 1000);
-        tn_text_append(text, sizeof text, "%s%lld", i ? "," : "", thousandths / 1000);
-        for (long long rest = thousandths % 1000, unit = 100; rest; rest %= unit, unit /= 10)
-            tn_text_append(text, sizeof text, "%s%lld", unit == 100 ? "." : "", rest / unit);
-    }
+    for (size_t i = 0; i < 2 * settings->anchor_count; i++)
+        tn_text_append(text, sizeof text, "%s%.15g", i ? "," : "",
+                       round(fmin(settings->anchors[i], 1e9) * 1000) / 1000);
     return tenon_model_set_metadata(model, recorded[ANCHORS].value, *text ? text : NULL);
 }
 

@@ -122,9 +122,7 @@ static tenon_status pack_with(packing *p, const tenon_model *model, const tenon_
 tenon_status tenon_model_pack(const tenon_model *model, const tenon_recipe *recipe,
                               const tenon_pack_options *pack, const tenon_edit_options *options,
                               tenon_model **edited, tenon_edit_report **report) {
-    *edited = NULL;
-    if (report)
-        *report = NULL;
+    tn_edit_clear_results(edited, report);
     tenon_pack_options asked = {0};
     TN_TRY(tn_options_read(&asked, sizeof asked, pack));
     packing p = {.bakes = asked.bake};

@@ -84,8 +84,7 @@ tenon_status tn_check_packed(tn_editing *editing, const tn_settings *settings,
         return status;
     tenon_pipeline_free(*pipeline);
     *pipeline = NULL;
-    return tn_edit_warn(editing, "not verified, as the model cannot be run: %s",
-                        tenon_error_message());
+    return tn_edit_warn_cannot_run(editing);
 }
 
 // ---- Baking

@@ -111,9 +111,7 @@ tenon_status tenon_model_simplify(const tenon_model *model,
         {"merge-duplicates", merge_duplicates},
     };
     tenon_simplify_options settings = {0};
-    *edited = NULL;
-    if (report)
-        *report = NULL;
+    tn_edit_clear_results(edited, report);
     TN_TRY(tn_options_read(&settings, sizeof settings, simplify_options));
     tn_edit edit = {passes, TN_COUNT_OF(passes), &settings, .repeats = true, .keeps_meaning = true};
     return tn_edit_apply(&edit, model, options, edited, report);
