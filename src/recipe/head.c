@@ -59,8 +59,8 @@ tenon_status tn_head_check_settings(const tn_settings *settings) {
     if (!head)
         return tn_bad_argument("a detector needs --head %s", tn_head_names().text);
     if (head->needs_columns && !settings->columns.count)
-        return tn_bad_argument("the head '%s' needs their order, such as --columns "
-                               "batch,class,score,x1,y1,x2,y2",
+        return tn_bad_argument("the head '%s' needs the order of its columns, such as "
+                               "--columns batch,class,score,x1,y1,x2,y2",
                                head->name);
     TN_TRY(check_applies(head, settings->columns.count, head->needs_columns, "columns", "rows"));
     TN_TRY(

@@ -125,12 +125,8 @@ static inline bool tn_head_accepts(const tn_decoding *decoding, float score) {
     return score > (float)decoding->settings->score;
 }
 
-// Adds a candidate, if it scores enough and is not background. `box` is in the recipe's coding and
-// units.
-tenon_status tn_head_offer(tn_decoding *decoding, int64_t row, const float box[4],
-                           int64_t class_index, float score);
-
-// Does that for a row of `boxes`, with a class that the model gave as a number, which is checked.
+// Adds a row of `boxes` as a candidate, if it scores enough and is not background. Boxes are in the
+// recipe's coding and units. The class is a number that the model gave, which is checked.
 tenon_status tn_head_offer_finished(tn_decoding *decoding, const tn_table *boxes, int64_t row,
                                     float class_value, float score);
 

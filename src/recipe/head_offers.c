@@ -19,8 +19,8 @@ static tn_box to_input_corners(const tn_decoding *decoding, const float numbers[
     return (tn_box){a, b, c, d};
 }
 
-tenon_status tn_head_offer(tn_decoding *decoding, int64_t row, const float box[4],
-                           int64_t class_index, float score) {
+static tenon_status offer(tn_decoding *decoding, int64_t row, const float box[4],
+                          int64_t class_index, float score) {
     if (!tn_head_accepts(decoding, score) || class_index == decoding->settings->background_class)
         return TENON_OK;
     tn_box corners = to_input_corners(decoding, box);
@@ -51,7 +51,7 @@ tenon_status tn_head_offer_finished(tn_decoding *decoding, const tn_table *boxes
     TN_TRY(check_class(decoding->settings, row, class_value));
     float box[4];
     read_box(boxes, row, box);
-    return tn_head_offer(decoding, row, box, (int64_t)class_value, score);
+    return offer(decoding, row, box, (int64_t)class_value, score);
 }
 
 tenon_status tn_head_offer_finished_table(tn_decoding *decoding, tn_table table) {
@@ -65,7 +65,7 @@ tenon_status tn_head_offer_classes(tn_decoding *decoding, int64_t row, const flo
                                    const tn_table *classes, float objectness) {
     if (decoding->settings->pairs == TN_PAIRS_ALL) {
         for (int64_t i = 0; i < classes->columns; i++)
-            TN_TRY(tn_head_offer(decoding, row, box, i, objectness * tn_table_at(classes, row, i)));
+            TN_TRY(offer(decoding, row, box, i, objectness * tn_table_at(classes, row, i)));
         return TENON_OK;
     }
     int64_t best = 0, background = decoding->settings->background_class;
@@ -77,7 +77,7 @@ tenon_status tn_head_offer_classes(tn_decoding *decoding, int64_t row, const flo
             best_score = score;
         }
     }
-    return tn_head_offer(decoding, row, box, best, objectness * best_score);
+    return offer(decoding, row, box, best, objectness * best_score);
 }
 
 typedef float four_scores __attribute__((vector_size(16), aligned(4), may_alias));

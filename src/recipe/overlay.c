@@ -161,13 +161,8 @@ tenon_status tn_recipe_overlay(const tenon_recipe *given, const tn_entry *metada
     return tn_recipe_keep_if_ok(fill(*recipe, given, metadata, graph), recipe);
 }
 
-tenon_status tn_recipe_resolve_stored(const tenon_recipe *given, const tn_entry *metadata,
-                                      const tenon_graph *graph, tn_settings *settings) {
-    *settings = (tn_settings){0};
-    tenon_recipe *recipe;
-    TN_TRY(tn_recipe_overlay(given, metadata, graph, &recipe));
-    tenon_status status = tn_recipe_parse(recipe, settings);
-    tenon_recipe_free(recipe);
+// What the user set must suit the model, where a preset's value would yield to it.
+static void mark_given(const tenon_recipe *given, tn_settings *settings) {
     settings->size_is_set = tenon_recipe_has(given, "size");
     settings->normalization_is_set =
         tenon_recipe_has(given, "mean") || tenon_recipe_has(given, "std");
@@ -175,24 +170,40 @@ tenon_status tn_recipe_resolve_stored(const tenon_recipe *given, const tn_entry 
     settings->patching.neighbors_is_set = tenon_recipe_has(given, "neighbors");
     settings->patching.ratios_is_set = tenon_recipe_has(given, "ratios");
     settings->patching.conv_radius_is_set = tenon_recipe_has(given, "conv-radius");
-    bool lacks_one = !settings->task || (settings->task == TENON_TASK_DETECT && !settings->head);
-    const char *flags = graph && lacks_one ? tn_recipe_suggest(graph) : NULL;
-    if (status == TENON_ERROR_ARGUMENT && lacks_one &&
-        tn_entries_find(metadata, TN_EXPORTED_FIELDS_KEY))
-        tenon_error_advise("it returns Instances, so try --preset torchvision, --preset "
-                           "detectron2, or --head instances with its --mean and --std");
-    else if (status == TENON_ERROR_ARGUMENT && flags)
-        tenon_error_advise("going by its shapes, try %s", flags);
-    return status;
 }
 
-tenon_status tn_recipe_resolve(const tenon_recipe *recipe, const tenon_model *model,
+// For settings that lack a task or a head. A guess takes the place of the list of all presets.
+static void suggest_flags(const tn_entry *metadata, const tenon_graph *graph, bool has_task) {
+    bool returns_instances = tn_entries_find(metadata, TN_EXPORTED_FIELDS_KEY) != NULL;
+    const char *flags = returns_instances ? "--preset torchvision, --preset detectron2, or --head "
+                                            "instances with its --mean and --std"
+                                          : tn_recipe_suggest(graph);
+    if (!flags)
+        return;
+    if (!has_task)
+        tenon_error_set(TN_NO_RECIPE);
+    tenon_error_advise("%s try %s",
+                       returns_instances ? "it returns Instances, so" : "going by its shapes,",
+                       flags);
+    if (!has_task)
+        tenon_error_advise("`tenon run --help` lists the other choices");
+}
+
+tenon_status tn_recipe_resolve(const tenon_recipe *given, const tenon_model *model,
                                tn_settings *settings) {
     *settings = (tn_settings){0};
+    const tenon_graph *graph = model ? tenon_model_graph(model) : NULL;
     TN_SCOPED tn_entry *metadata = NULL;
     TN_TRY(tn_metadata_list(model, &metadata));
-    return tn_recipe_resolve_stored(recipe, metadata, model ? tenon_model_graph(model) : NULL,
-                                    settings);
+    tenon_recipe *recipe;
+    TN_TRY(tn_recipe_overlay(given, metadata, graph, &recipe));
+    tenon_status status = tn_recipe_parse(recipe, settings);
+    tenon_recipe_free(recipe);
+    mark_given(given, settings);
+    bool lacks_one = !settings->task || (settings->task == TENON_TASK_DETECT && !settings->head);
+    if (status == TENON_ERROR_ARGUMENT && lacks_one && graph)
+        suggest_flags(metadata, graph, settings->task != 0);
+    return status;
 }
 
 tenon_status tenon_model_recipe(const tenon_model *model, tenon_recipe **recipe) {

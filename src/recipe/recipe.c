@@ -121,9 +121,8 @@ tenon_status tn_recipe_spell_out(tenon_recipe *recipe) {
 
 static tenon_status check_complete(const tenon_recipe *recipe, const tn_settings *settings) {
     if (!settings->task)
-        return tn_bad_argument("there is no recipe that says how to feed the model and read its "
-                               "outputs; pass --preset %s, or --task %s with the flags for its "
-                               "input",
+        return tn_bad_argument(TN_NO_RECIPE
+                               "; pass --preset %s, or --task %s with the flags for its input",
                                tn_preset_names().text, tn_key_find("task")->form);
     TN_EACH_KEY (key)
         if (!tn_key_applies(key, settings->task) && tenon_recipe_has(recipe, key->name))

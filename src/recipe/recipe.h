@@ -8,6 +8,8 @@
 #define TN_EACH_KEY(key)                                                                           \
     for (const tn_key *key = tn_keys; key < tn_keys + tenon_recipe_key_count(); key++)
 
+#define TN_NO_RECIPE "there is no recipe for this model"
+
 // NULL for an unknown name.
 const tn_key *tn_key_find(const char *name);
 

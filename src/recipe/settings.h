@@ -119,9 +119,9 @@ typedef struct tn_settings {
 // As a recipe spells it.
 tn_phrase tn_task_name(tenon_task task);
 
-// Parses the values in force for a model, and checks that they are enough and agree. `recipe` and
+// Parses the values in force for a model, and checks that they are enough and agree. `given` and
 // `model` may be NULL. The caller releases `labels`, also after a failure.
-tenon_status tn_recipe_resolve(const tenon_recipe *recipe, const tenon_model *model,
+tenon_status tn_recipe_resolve(const tenon_recipe *given, const tenon_model *model,
                                tn_settings *settings);
 
 #endif

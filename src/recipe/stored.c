@@ -71,40 +71,35 @@ tenon_status tn_stored_read(const tn_entry *metadata, tenon_recipe *recipe) {
 }
 
 // However the label file was saved, the stored text is the same.
-static tenon_status put_labels(const char *name, const char *value, tn_entry_writer *put,
-                               void *context) {
+static tenon_status write_labels(tenon_model *model, const char *name, const char *value) {
     tn_labels *labels;
     TN_TRY(tn_labels_parse(value, &labels));
     tn_label_text text = {0};
     tenon_status status = tn_labels_write(labels, &text);
     if (status == TENON_OK)
-        status = put(context, name, text.items);
+        status = tenon_model_set_metadata(model, name, text.items);
     tn_free(text.items);
     tn_labels_release(labels);
     return status;
 }
 
-tenon_status tn_stored_write(const tenon_recipe *recipe, tn_entry_writer *put, void *context) {
-    TN_TRY(put(context, TN_FORMAT_KEY, FORMAT));
+static tenon_status write_entries(tenon_model *model, const tenon_recipe *recipe) {
+    TN_TRY(tenon_model_set_metadata(model, TN_FORMAT_KEY, FORMAT));
     TN_EACH_KEY (key) {
         const char *value = tn_recipe_given(recipe, key->name);
         tn_phrase name = {TN_STORED_PREFIX};
         tn_phrase_append(&name, "%s", key->name);
         if (value && tn_equal(key->name, "labels"))
-            TN_TRY(put_labels(name.text, value, put, context));
+            TN_TRY(write_labels(model, name.text, value));
         else if (value)
-            TN_TRY(put(context, name.text, value));
+            TN_TRY(tenon_model_set_metadata(model, name.text, value));
     }
     return TENON_OK;
-}
-
-static tenon_status put_in_model(void *model, const char *key, const char *value) {
-    return tenon_model_set_metadata(model, key, value);
 }
 
 tenon_status tn_stored_replace(tenon_model *model, const tenon_recipe *recipe) {
     for (size_t i = model->metadata.count; i-- > 0;)
         if (short_name(model->metadata.items[i].key))
             tn_array_erase(&model->metadata, i);
-    return recipe ? tn_stored_write(recipe, put_in_model, model) : TENON_OK;
+    return recipe ? write_entries(model, recipe) : TENON_OK;
 }

@@ -33,10 +33,6 @@ bool tn_stored_is_present(const tn_entry *metadata);
 // Fills an empty recipe, and checks that it is complete.
 tenon_status tn_stored_read(const tn_entry *metadata, tenon_recipe *recipe);
 
-// Gives each entry of a recipe that is spelt out to `put`.
-typedef tenon_status tn_entry_writer(void *context, const char *key, const char *value);
-tenon_status tn_stored_write(const tenon_recipe *recipe, tn_entry_writer *put, void *context);
-
 // Replaces a model's stored recipe with one that is spelt out, or with none if that is NULL.
 tenon_status tn_stored_replace(tenon_model *model, const tenon_recipe *recipe);
 
@@ -52,10 +48,6 @@ tenon_status tn_ultralytics_read(const tn_entry *metadata, const tenon_graph *gr
 // A new recipe: `given`, which may be NULL, and what it leaves standing of the file's.
 tenon_status tn_recipe_overlay(const tenon_recipe *given, const tn_entry *metadata,
                                const tenon_graph *graph, tenon_recipe **recipe);
-
-// tn_recipe_resolve, for a file that is not a model. `graph` may be NULL.
-tenon_status tn_recipe_resolve_stored(const tenon_recipe *given, const tn_entry *metadata,
-                                      const tenon_graph *graph, tn_settings *settings);
 
 // The flags that a graph's declared shapes point to, such as "--preset yolov8"; or NULL.
 const char *tn_recipe_suggest(const tenon_graph *graph);

@@ -128,7 +128,9 @@ def test_a_cut_outdates_the_metadata_and_keeps_it():
 )
 def test_shapes_suggest_flags(shapes, advice):
     model = giving({f"out{i}": np.zeros(shape) for i, shape in enumerate(shapes)})
-    with pytest.raises(tenon.Error, match=f"there is no recipe.*try {advice}"):
+    with pytest.raises(
+        tenon.Error, match=f"no recipe for this model; going by [^|]*try {advice}[^|]*$"
+    ):
         tenon.Pipeline(model)
 
 

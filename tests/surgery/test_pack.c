@@ -86,10 +86,13 @@ static void a_recipe_is_read_from_plain_text(void **state) {
         {"tenon.format", "1"}, {"tenon.task", "classify"}, {"tenon.max", "3"}, {NULL, NULL}};
     const tn_entry twice[] = {
         {"tenon.format", "1"}, {"tenon.max", "3"}, {"tenon.max", "4"}, {NULL, NULL}};
+    tenon_recipe *recipe;
     tn_settings settings;
-    assert_ok(tn_recipe_resolve_stored(NULL, metadata, NULL, &settings));
+    assert_ok(tn_recipe_overlay(NULL, metadata, NULL, &recipe));
+    assert_ok(tn_recipe_parse(recipe, &settings));
+    tenon_recipe_free(recipe);
     assert_true(settings.task == TENON_TASK_CLASSIFY && settings.max == 3);
-    assert_fails(tn_recipe_resolve_stored(NULL, twice, NULL, &settings), TENON_ERROR_FORMAT,
+    assert_fails(tn_recipe_overlay(NULL, twice, NULL, &recipe), TENON_ERROR_FORMAT,
                  "'tenon.max' comes twice");
 }
 
