@@ -1,5 +1,10 @@
 // Recognising the operators that exporters spell out.
 //
+// The built-in rules (rules/builtin/) know the same patterns, for `tenon rewrite`. They write a
+// file, so they are bound to the model's opset, which is mostly too old for these operators. This
+// runs at each session's start, where it may use the newest opset, and has nothing to parse or
+// infer again.
+//
 // Each matcher starts at the pattern's last node and walks back. The inner nodes are left for
 // tn_remove_unused, so one that is also read elsewhere simply stays.
 #include <math.h>

@@ -200,8 +200,8 @@ static tenon_status apply_rule(tenon_node *node, bool *valid) {
     bool has_rule = op && in_range && !tn_node_is(node, "Optional");
     tenon_status status = has_rule ? tn_node_infer_alone(node) : TENON_ERROR_UNSUPPORTED;
     *valid = status == TENON_OK;
-    // A branch may be wrong for these shapes and never be taken; and another runtime may support
-    // it.
+    // A branch may be wrong for these shapes and never be taken. What Tenon does not support,
+    // another runtime may.
     bool excused =
         status == TENON_ERROR_UNSUPPORTED || (status != TENON_ERROR_MEMORY && node->graph->owner);
     return excused ? TENON_OK : status;

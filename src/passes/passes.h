@@ -69,9 +69,8 @@ tenon_status tn_fold_float64(tenon_model *model, bool *remains);
 
 // What to tell the user if some remains.
 #define TN_FLOAT64_WARNING                                                                         \
-    "TensorRT computes the model's float64 arithmetic in float32, so a size may round the other "  \
-    "way, "                                                                                        \
-    "and baked pre-processing move the image by a pixel"
+    "TensorRT computes the model's float64 arithmetic in float32, so a size may round the "        \
+    "other way, and baked pre-processing move the image by a pixel"
 
 // Spells out ONNX Runtime's FusedConv and FusedGemm in the model's own opset, and counts them.
 tenon_status tn_unfuse_onnxruntime_ops(tenon_model *model, size_t *count);

@@ -242,7 +242,6 @@ tenon_status tn_raise_to_opset(tenon_model *model, int64_t opset) {
     long long old = tenon_model_opset(model, "");
     TN_TRY(tn_raise_to_opset_11(model));
     TN_TRY(tn_inline_functions(model));
-    model->functions.count = 0; // Their bodies are of the old opset.
     TN_TRY(tn_infer_types(model));
     TN_TRY(tn_within(tn_graph_visit(model->graph, raise_graph, &opset),
                      "cannot take it from opset %lld to %lld, so export both files for one opset",

@@ -3,7 +3,6 @@
 
 #include "passes/bake/bake.h"
 #include "passes/bake/build.h"
-
 #include "recipe/head.h"
 
 static const tn_nms_head *const heads[] = {&tn_boxes_head, &tn_yolov5_head, &tn_yolov5_raw_head,

@@ -22,7 +22,7 @@ bool tn_datum_numbers(const tn_datum *datum, tenon_tensor *header);
 // Only single numbers are ordered.
 tn_relation tn_datum_compare(const tn_datum *a, const tn_datum *b);
 
-// "0.5", "[1, 2]", "'x' (Relu)", for messages.
+// "0.5", "[1, 2]", "'x' (from Relu)", for messages.
 tn_phrase tn_datum_text(const tn_datum *datum);
 
 // What a function gives may point into one of these.

@@ -17,8 +17,6 @@ typedef struct tn_binding {
     const tn_term *term;
 } tn_binding;
 
-enum { TN_MOST_SOURCES = 64 };
-
 struct tenon_match {
     const tn_rewrite_rule *rule;
     tenon_node *root;

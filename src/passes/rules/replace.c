@@ -11,10 +11,11 @@ static const char PASS[] = "rewrite";
 
 // Without repeats and bounded, or a chain of rewrites would take quadratic time.
 static tenon_status take_origin(tenon_node *node, const tenon_node *from) {
+    enum { MOST_SOURCES = 64 };
     tn_origin *origin = &node->origin;
     for (size_t i = 0; i < from->origin.sources.count; i++) {
         const char *source = from->origin.sources.items[i];
-        bool wanted = origin->sources.count < TN_MOST_SOURCES;
+        bool wanted = origin->sources.count < MOST_SOURCES;
         for (size_t j = 0; wanted && j < origin->sources.count; j++)
             wanted = origin->sources.items[j] != source;
         if (wanted)
@@ -159,15 +160,15 @@ static tenon_status call_back(tenon_match *match, tenon_value **result) {
 }
 
 static tenon_status check_type(const tenon_value *result, const tenon_value *output) {
-    const tn_type *new = &result->type, *old = &output->type;
-    bool ranked = new->rank >= 0 && old->rank >= 0;
-    bool differs =
-        (new->dtype && old->dtype &&new->dtype != old->dtype) || (ranked && new->rank != old->rank);
-    for (int i = 0; ranked && !differs && i < new->rank; i++)
-        differs = tn_dim_differs(new->dims[i], old->dims[i]);
+    const tn_type *made = &result->type, *old = &output->type;
+    bool ranked = made->rank >= 0 && old->rank >= 0;
+    bool differs = (made->dtype && old->dtype && made->dtype != old->dtype) ||
+                   (ranked && made->rank != old->rank);
+    for (int i = 0; ranked && !differs && i < made->rank; i++)
+        differs = tn_dim_differs(made->dims[i], old->dims[i]);
     if (differs)
         return tn_invalid("the replacement is %s %s, and the matched value is %s %s",
-                          tenon_dtype_name(new->dtype), tn_type_shape_text(new).text,
+                          tenon_dtype_name(made->dtype), tn_type_shape_text(made).text,
                           tenon_dtype_name(old->dtype), tn_type_shape_text(old).text);
     return TENON_OK;
 }
