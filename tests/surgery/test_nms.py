@@ -167,10 +167,12 @@ def test_yolo_heads_with_a_dynamic_image(head):
     check(edited, feeds, numpy_nms(boxes, scores, box_coding=1))
 
 
-def test_usual_anchors_are_assumed_with_a_warning():
-    maps = {f"map{s}": np.full((1, 3, s, s, 6), -9, np.float32) for s in (4, 2, 1)}
+@pytest.mark.parametrize("image", [None, (3, 32, 32)])
+@pytest.mark.parametrize("sides", [(4, 2, 1), (1, 2, 4), (4, 1, 2)])
+def test_usual_anchors_are_assumed_by_stride_with_a_warning(sides, image):
+    maps = {f"map{s}": np.full((1, 3, s, s, 6), -9, np.float32) for s in sides}
     maps["map1"][0, 2] = [0, 0, 0, 0, 9, 9]
-    model, feeds = detector(maps)
+    model, feeds = detector(maps, image)
     with pytest.warns(tenon.EditWarning, match="--anchors"):
         found = tenon.Session(model.nms()).run(feeds)
     assert found["det_boxes"][0, 0].tolist() == [16 - 186.5, 16 - 163, 16 + 186.5, 16 + 163]

@@ -150,9 +150,24 @@ static tenon_status check_anchor_count(const tn_detector *d, size_t count) {
         count, d->output_count, tn_type_shape_text(&d->outputs[0]->type).text);
 }
 
+// A map's place when they are ordered from the finest grid, as the default anchors are. Maps whose
+// heights are not fixed are taken to be in that order.
+static size_t place_by_stride(const tn_detector *d, size_t index) {
+    int64_t own = tenon_value_dim(d->outputs[index], 2);
+    size_t place = 0;
+    for (size_t i = 0; i < d->output_count; i++) {
+        int64_t height = tenon_value_dim(d->outputs[i], 2);
+        if (height < 0)
+            return index;
+        place += height > own || (height == own && i < index);
+    }
+    return place;
+}
+
 static tenon_value *stride_of(tn_builder *b, const tn_detector *d, size_t index) {
+    int64_t place = (int64_t)place_by_stride(d, index);
     if (!d->image)
-        return tn_nms_float(b, (float)(TN_FIRST_STRIDE << tn_min((int64_t)index, 16)));
+        return tn_nms_float(b, (float)(TN_FIRST_STRIDE << tn_min(place, 16)));
     tenon_value *pixels = tn_cast(b, tn_detector_side(b, d, 0), TENON_FLOAT32);
     tenon_value *rows = tn_cast(b, tn_nms_length(b, d->outputs[index], 2), TENON_FLOAT32);
     return tn_build(b, "Div", pixels, rows);
@@ -193,7 +208,8 @@ static tn_candidates decode_yolov5_raw(tn_builder *b, const tn_detector *d) {
     size_t each = count / d->output_count;
     TN_BUILD_TRY(b, check_anchor_count(d, count));
     for (size_t i = 0; i < d->output_count; i++) {
-        tn_candidates more = decode_map(b, d, i, anchors + 2 * each * i, each);
+        size_t place = all.assumed_anchors ? place_by_stride(d, i) : i;
+        tn_candidates more = decode_map(b, d, i, anchors + 2 * each * place, each);
         all.boxes = joined(b, 1, all.boxes, more.boxes);
         all.scores = joined(b, 1, all.scores, more.scores);
     }
