@@ -185,8 +185,6 @@ static void suggest_flags(const tn_entry *metadata, const tenon_graph *graph, bo
     tenon_error_advise("%s try %s",
                        returns_instances ? "it returns Instances, so" : "going by its shapes,",
                        flags);
-    if (!has_task)
-        tenon_error_advise("`tenon run --help` lists the other choices");
 }
 
 tenon_status tn_recipe_resolve(const tenon_recipe *given, const tenon_model *model,
