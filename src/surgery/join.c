@@ -65,6 +65,8 @@ tenon_status tenon_model_join_encoder(const tenon_model *backbone, const tenon_m
         status = copy_in_order(backbone, joined);
     if (status == TENON_OK)
         status = tn_join_encoder(*joined, front, size[0], size[1]);
+    for (size_t i = 0; status == TENON_OK && i < encoder->data_files.count; i++)
+        status = tn_model_add_data_file(*joined, encoder->data_files.items[i]);
     tenon_model_free(front);
     if (status != TENON_OK) {
         tenon_model_free(*joined);

@@ -8,6 +8,7 @@ from onnx import helper
 import tenon
 from support.oracle import assert_agree, make_model, run_onnxruntime
 from support.pillars import RECIPE, Network, assert_same_objects, pillars_of, scan
+from tenon._file_stamp import data_files
 
 node = helper.make_node
 
@@ -89,6 +90,15 @@ def test_files_of_two_opsets_are_brought_to_one(tmp_path, encoder, backbone_opse
     feeds = {"pillars": features, "cells": cells}
     assert_agree(run_onnxruntime(joined, feeds)["c"], wanted, 1e-5)
     assert_agree(tenon.Session(backbone.join_encoder(load(encoder))).run(feeds)["c"], wanted, 1e-5)
+
+
+def test_the_data_files_of_both_are_listed(tmp_path):
+    for name, model in {"backbone": NETWORK.backbone(), "encoder": NETWORK.encoder()}.items():
+        external = {"save_as_external_data": True, "size_threshold": 100}
+        onnx.save(model, tmp_path / f"{name}.onnx", location=f"{name}.data", **external)
+    backbone, encoder = (tenon.Model(tmp_path / f"{name}.onnx") for name in ["backbone", "encoder"])
+    joined = backbone.join_encoder(encoder)
+    assert [path.name for path in data_files(joined._handle)] == ["backbone.data", "encoder.data"]
 
 
 def test_a_float16_encoder_feeds_a_float32_backbone(tmp_path):
