@@ -26,6 +26,14 @@ static tally count_subgraphs(const tenon_node *node, const tally *functions) {
     return sum;
 }
 
+// An Identity passes on each output. A call with none leaves no node, but takes time and memory.
+static size_t cost_of_call(const tenon_node *call) {
+    size_t outputs = 0;
+    for (size_t i = 0; i < call->outputs.count; i++)
+        outputs += tn_output(call, i) != NULL;
+    return outputs ? outputs : 1;
+}
+
 // A call that gives several graphs is counted as if each reference were to all of them.
 static tally count_graph(const tenon_graph *graph, const tally *functions) {
     tally sum = {0};
@@ -34,8 +42,8 @@ static tally count_graph(const tenon_graph *graph, const tally *functions) {
         tally own = called ? functions[called - graph->model->functions.items] : (tally){1, 1};
         add(&sum, 1, (tally){own.nodes});
         add(&sum, own.given_graphs, count_subgraphs(node, functions));
-        for (size_t i = 0; called && i < node->outputs.count; i++)
-            add(&sum, 1, (tally){tn_output(node, i) != NULL}); // An Identity passes it on.
+        if (called)
+            add(&sum, 1, (tally){cost_of_call(node)});
     }
     return sum;
 }

@@ -157,6 +157,16 @@ def test_bad_functions():
     assert len(round_trip(with_functions(chain[:64])).functions) == 64
 
 
+def test_calls_that_leave_no_node_are_counted_too():
+    model = adder()
+    model.graph.node.append(node("f0", [], [], domain="mine"))
+    for level in range(23):
+        body = [node(f"f{level + 1}", [], [], domain="mine")] * (2 if level < 22 else 0)
+        model.functions.append(helper.make_function("mine", f"f{level}", [], [], body, []))
+    with pytest.raises(tenon.Error, match=f"{2**23} nodes, with functions inlined, is over"):
+        tenon.Session(model.SerializeToString())
+
+
 def test_deep_nesting_is_refused_before_the_stack_runs_out():
     def counted(tag, contents):
         size = len(contents)
