@@ -169,7 +169,6 @@ static void mark_given(const tenon_recipe *given, tn_settings *settings) {
     settings->patching.points_is_set = tenon_recipe_has(given, "patch-points");
     settings->patching.neighbors_is_set = tenon_recipe_has(given, "neighbors");
     settings->patching.ratios_is_set = tenon_recipe_has(given, "ratios");
-    settings->patching.conv_radius_is_set = tenon_recipe_has(given, "conv-radius");
 }
 
 // For settings that lack a task or a head. A guess takes the place of the list of all presets.

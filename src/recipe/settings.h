@@ -65,7 +65,7 @@ typedef struct tn_patching {
     tn_recentering recenter;
     double field_mean, field_std;
     // A preset's sizes yield to the model. Those that the user set must suit it.
-    bool points_is_set, neighbors_is_set, ratios_is_set, conv_radius_is_set;
+    bool points_is_set, neighbors_is_set, ratios_is_set;
 } tn_patching;
 
 typedef enum tn_yaw { TN_YAW_CAMERA, TN_YAW_LIDAR } tn_yaw;

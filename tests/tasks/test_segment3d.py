@@ -240,7 +240,6 @@ FEATURES = {"features": ["n", 2]}
         (randlanet(), {"preset": "randlanet", "patch_points": 15}, "leaves none for level 2"),
         (randlanet(), {"preset": "randlanet", "neighbors": 0}, "pass --neighbors K"),
         (randlanet(), {"preset": "randlanet", "patch_radius": 2}, "is for KPConv"),
-        (randlanet(), {"preset": "randlanet", "conv_radius": 2}, "conv-radius is for KPConv"),
         (randlanet(sizes=[8, 4, 2]), {"preset": "randlanet", "patch_points": 9}, "8 points, not 9"),
         (randlanet(sizes=[8, 4, 2]), {"preset": "randlanet", "ratios": [2, 4]}, "2 of 4 points"),
         (randlanet(sizes=[8, 9, 2]), {"preset": "randlanet"}, "level 1 has 9 points, more than"),
@@ -250,14 +249,6 @@ FEATURES = {"features": ["n", 2]}
 def test_what_does_not_fit_is_explained(model, keys, words):
     with pytest.raises(tenon.Error, match=words):
         tenon.Pipeline(model.SerializeToString(), **keys)(scene(30))
-
-
-def test_a_packed_recipe_can_be_given_again():
-    model = tenon.Model(randlanet().SerializeToString())
-    recipe = model.pack(preset="randlanet", patch_points=128).recipe
-    assert "conv-radius" in recipe
-    keys = {key.replace("-", "_"): value for key, value in recipe.items() if key != "labels"}
-    assert len(tenon.Pipeline(model, **keys)(scene(30)).point_labels) == len(scene(30))
 
 
 def test_an_empty_cloud_has_no_first_patch():

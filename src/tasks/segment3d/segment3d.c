@@ -1,6 +1,5 @@
 // Segmenting a cloud: subsample it, run the model on patches, blend their scores, and give each
 // original point the class of the nearest that was scored.
-#include "recipe/recipe.h"
 #include "tasks/classes.h"
 #include "tasks/segment3d/features.h"
 #include "tasks/segment3d/network.h"
@@ -9,25 +8,6 @@
 enum { BLENDING_CHUNK = 1024 };
 
 static const float OLD_SHARE = 0.95f, NEW_SHARE = 0.05f;
-
-static tenon_status refuse_other_networks_keys(const tn_patching *patching) {
-    if (patching->network == TN_NETWORK_KPCONV)
-        return patching->ratios_is_set
-                   ? tn_bad_argument("--ratios is for RandLA-Net; each of KPConv's levels has "
-                                     "cells of twice the side")
-                   : TENON_OK;
-    if (patching->radius)
-        return tn_bad_argument("--patch-radius is for KPConv; RandLA-Net's patches are the nearest "
-                               "--patch-points");
-    // A packed recipe spells out the default, and may be given again.
-    const tn_key *key = tn_key_find("conv-radius");
-    tn_settings usual = {0};
-    TN_TRY(tn_key_parse(key, key->fallback, &usual));
-    if (patching->conv_radius_is_set && patching->conv_radius != usual.patching.conv_radius)
-        return tn_bad_argument("--conv-radius is for KPConv; RandLA-Net takes the nearest "
-                               "--neighbors");
-    return TENON_OK;
-}
 
 static tenon_status create(const tenon_graph *graph, tn_settings *settings, void **state) {
     const char *missing = !settings->patching.has_network ? "network"
@@ -38,7 +18,12 @@ static tenon_status create(const tenon_graph *graph, tn_settings *settings, void
         return tn_bad_argument("the task 'segment3d' needs --%s; or pass --preset kpconv or "
                                "randlanet",
                                missing);
-    TN_TRY(refuse_other_networks_keys(&settings->patching));
+    if (settings->patching.network == TN_NETWORK_RANDLANET && settings->patching.radius)
+        return tn_bad_argument("--patch-radius is for KPConv; RandLA-Net's patches are the nearest "
+                               "--patch-points");
+    if (settings->patching.network == TN_NETWORK_KPCONV && settings->patching.ratios_is_set)
+        return tn_bad_argument("--ratios is for RandLA-Net; each of KPConv's levels has cells of "
+                               "twice the side");
     tn_settle_activation(graph, settings);
     TN_TRY_ALLOC(*state = tn_new(tn_point_network, 1));
     return tn_point_network_read(graph, settings, *state);
