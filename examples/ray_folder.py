@@ -34,10 +34,9 @@ class Worker:
     def row(self, path: bytes) -> dict[str, str]:
         name, source = os.fsdecode(path), path.decode(errors="backslashreplace")
         try:
-            image = tenon.load_image(name)
-        except tenon.Error as error:  # A fault of the model's or the recipe's does end the job.
+            return {"source": source, "result": self.pipeline(name).to_json(source=name)}
+        except tenon.Error as error:
             return {"source": source, "error": str(error)}
-        return {"source": source, "result": self.pipeline(image).to_json(source=name)}
 
 
 def list_images(folder: Path) -> list[bytes]:

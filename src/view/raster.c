@@ -82,7 +82,8 @@ tenon_status tn_scene_write_png(const tn_scene *scene, FILE *stream) {
         return tn_unsupported("a picture of %d by %d pixels is too large for a PNG; write an SVG",
                               size.x, size.y);
     int scale = pixels <= MAX_SHARP_PIXELS && 2 * longest <= MAX_SIDE ? 2 : 1;
-    TN_TRY(tn_check_limit(TENON_LIMIT_IMAGE_PIXELS, pixels * scale * scale, "pixels"));
+    TN_TRY(
+        tn_check_limit(TENON_LIMIT_IMAGE_PIXELS, pixels * scale * scale, "pixels in the picture"));
     cairo_surface_t *surface =
         cairo_image_surface_create(CAIRO_FORMAT_RGB24, scale * size.x, scale * size.y);
     cairo_t *cairo = cairo_create(surface);

@@ -31,14 +31,19 @@ def write_photos(folder):
     bad = {"empty.jpg": b"", "page.png": b"<html>", "cut.png": b"\x89PNG\r\n\x1a\n\0\0"}
     for name, contents in bad.items():
         (folder / name).write_bytes(contents)
-    return set(bad)
+    Image.new("RGB", (2, 2)).save(folder / "smaller than the kernel.png")
+    return {*bad, "smaller than the kernel.png"}
 
 
 def write_classifier(path):
     """Its scores differ from photo to photo, and its weights lie in a file of their own."""
-    nodes = [make_node("Flatten", ["x"], ["row"]), make_node("MatMul", ["row", "w"], ["y"])]
-    weights = (noise(192, 4, channels=1)[..., 0].astype("float32") - 128) / 1e5
-    model = make_model(nodes, {"x": [1, 3, 8, 8]}, ["y"], {"w": weights})
+    nodes = [
+        make_node("Conv", ["x", "w"], ["maps"]),
+        make_node("GlobalAveragePool", ["maps"], ["means"]),
+        make_node("Flatten", ["means"], ["y"]),
+    ]
+    weights = (noise(75, 4, channels=1).reshape(4, 3, 5, 5).astype("float32") - 128) / 1e5
+    model = make_model(nodes, {"x": [1, 3, "h", "w"]}, ["y"], {"w": weights})
     as_model(model).save(path, external_data=True)
 
 
@@ -60,13 +65,14 @@ def test_each_image_gets_one_row_though_a_worker_is_killed(tmp_path, tenon_cli, 
     bad = write_photos(photos)
     write_classifier(model)
     labels.write_text("a\nb\nc\nd\n")
-    done = tenon_cli("run", model, photos, "--task", "classify", "--labels", labels, "--json")
+    recipe = ["task=classify", "sizing=source", f"labels={labels}"]
+    done = tenon_cli("run", model, photos, "--json", *(f"--{part}" for part in recipe))
     wanted = {json.loads(line)["source"]: line for line in done.stdout.splitlines()}
     assert len({json.dumps(json.loads(line)["classes"]) for line in wanted.values()}) == 40
 
     command = [sys.executable, Path(__file__).with_name("ray_driver.py"), tmp_path]
     command += [pytestconfig.rootpath / "examples/ray_folder.py", model, photos, tmp_path / "out"]
-    command += ["--workers", "2", "--batch", "4", "--recipe", "task=classify", f"labels={labels}"]
+    command += ["--workers", "2", "--batch", "4", "--recipe", *recipe]
     with (
         (tmp_path / "log").open("w") as log,
         subprocess.Popen(command, stdout=log, stderr=log) as driver,
