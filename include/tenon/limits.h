@@ -16,7 +16,7 @@ typedef enum tenon_limit {
     TENON_LIMIT_NODES = 1,        // Nodes in a model, with functions inlined. 5,000,000.
     TENON_LIMIT_NESTING = 2,      // Graphs within graphs, or functions within functions. 64.
     TENON_LIMIT_TENSOR_BYTES = 3, // One tensor. 16 GiB.
-    TENON_LIMIT_PLAN_BYTES = 4,   // What one run holds at once, on cpu or reference. 32 GiB.
+    TENON_LIMIT_PLAN_BYTES = 4,   // The planned working memory of one run on cpu. 32 GiB.
     TENON_LIMIT_LOOP_TRIPS = 5,   // Iterations of one Loop. 10,000,000.
     TENON_LIMIT_IMAGE_PIXELS = 6, // One image or frame. 268,435,456.
     TENON_LIMIT_POINTS = 7,       // One point cloud. 268,435,456.

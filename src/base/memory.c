@@ -73,25 +73,17 @@ tn_budget *tn_use_budget(tn_budget *budget) {
     return before;
 }
 
-static bool add_within(tn_budget *budget, size_t size) {
-    size_t held = atomic_load_explicit(&budget->bytes, memory_order_relaxed);
+static bool charge(tn_budget *budget, size_t size) {
+    tn_budget *session = budget->session ? budget->session : budget;
+    size_t held = atomic_load_explicit(&session->bytes, memory_order_relaxed);
     do {
         size_t sum = tn_size_add(held, size);
-        if (budget->session
-                ? tn_check_limit(TENON_LIMIT_PLAN_BYTES, sum, "bytes of working memory")
-                : tn_check_limit(TENON_LIMIT_SESSION_BYTES, sum, "bytes in one session"))
+        if (tn_check_limit(TENON_LIMIT_SESSION_BYTES, sum, "bytes in one session"))
             return false;
-    } while (!atomic_compare_exchange_weak(&budget->bytes, &held, held + size));
+    } while (!atomic_compare_exchange_weak(&session->bytes, &held, held + size));
+    if (budget != session)
+        atomic_fetch_add_explicit(&budget->bytes, size, memory_order_relaxed);
     return true;
-}
-
-static bool charge(tn_budget *budget, size_t size) {
-    if (!add_within(budget, size))
-        return false;
-    if (!budget->session || add_within(budget->session, size))
-        return true;
-    budget->bytes -= size;
-    return false;
 }
 
 void tn_budget_refund(tn_budget *budget, void *memory) {

@@ -46,8 +46,8 @@ void tn_trim_spares(tn_spares *spares);
 // The memory that a session or a run has allocated and not yet freed. Start it zeroed, but for
 // `session`. Its blocks may outlive it.
 typedef struct tn_budget {
-    // NULL in a session's budget, which TENON_LIMIT_SESSION_BYTES bounds. A run's is bounded by
-    // TENON_LIMIT_PLAN_BYTES, and is part of its session's.
+    // NULL in a session's budget, which TENON_LIMIT_SESSION_BYTES bounds. A run's is part of
+    // its session's.
     struct tn_budget *session;
     _Atomic size_t id, bytes;
 } tn_budget;

@@ -77,7 +77,7 @@ static tenon_status run_in(tn_context *c, const tenon_tensor *const *inputs, ten
 
 // Whether the limits have been lowered below what is held already.
 static bool holds_too_much(const tn_context *c) {
-    return c->budget.bytes > tenon_limit_get(TENON_LIMIT_PLAN_BYTES) ||
+    return c->memory_bytes > tenon_limit_get(TENON_LIMIT_PLAN_BYTES) ||
            c->budget.session->bytes > tenon_limit_get(TENON_LIMIT_SESSION_BYTES);
 }
 

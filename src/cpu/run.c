@@ -28,6 +28,7 @@ static tenon_status reserve_memory(tn_context *c, const tn_plan *plan) {
                                tn_size_mul(plan->scratch_bytes, c->request.engine->threads));
     if (c->memory && bytes <= c->memory_bytes)
         return TENON_OK;
+    TN_TRY(tn_check_limit(TENON_LIMIT_PLAN_BYTES, bytes, "bytes of working memory"));
     tn_free(c->memory);
     c->memory_bytes = bytes;
     TN_TRY_ALLOC(c->memory = tenon_memory_allocate(bytes));

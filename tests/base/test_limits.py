@@ -188,25 +188,36 @@ GREEDY = [greedy.many_outputs, greedy.many_stages, greedy.stacking_loop, greedy.
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
-@pytest.mark.parametrize("name", ["plan_bytes", "session_bytes"])
 @pytest.mark.parametrize("make", GREEDY)
-def test_memory_counts_every_tensor_that_is_held(make, name, backend):
+def test_memory_counts_every_tensor_that_is_held(make, backend):
     work = runner(make(8), backend, X[:5000])
-    bound = least_bound(name, work)
+    bound = least_bound("session_bytes", work)
     # Eight tensors are alive at once. The rest is copies of them, and the session's own records.
-    assert 8 * 20_000 < bound < 8 * 20_000 * 3 + 300_000 * (name == "session_bytes")
-    check_bound(name, bound, work)
+    assert 8 * 20_000 < bound < 8 * 20_000 * 3 + 300_000
+    check_bound("session_bytes", bound, work)
+
+
+def test_plan_bytes_bounds_only_the_planned_block():
+    """A value between two products is planned. Outputs are not, and `reference` has no plan."""
+    rows, weights = np.ones((5000, 16), np.float32), np.ones((16, 16), np.float32)
+    nodes = [node("MatMul", ["x", "w"], ["a"]), node("Softmax", ["a"], ["b"], axis=0)]
+    nodes.append(node("MatMul", ["b", "w"], ["y"]))
+    model = make_model(nodes, {"x": rows}, ["y"], {"w": weights})
+    bound = least_bound("plan_bytes", runner(model, "cpu", rows))
+    assert rows.nbytes <= bound < 3 * rows.nbytes
+    check_bound("plan_bytes", bound, runner(model, "cpu", rows))
+    assert not refusal("plan_bytes", 1, runner(model, "reference", rows))
+    assert not refusal("plan_bytes", X.nbytes, runner(greedy.many_outputs(8), "cpu", X))
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
-@pytest.mark.parametrize("name", ["plan_bytes", "session_bytes"])
-def test_runs_do_not_use_up_the_bound(name, backend):
+def test_runs_do_not_use_up_the_bound(backend):
     """Not by outputs that the caller keeps, by new shapes and their plans, or by failing."""
     session = open_session(greedy.many_stages(2), backend)
-    tenon.set_limit(name, "3M")
+    tenon.set_limit("session_bytes", "3M")
     kept = [session.run({"x": X[i:]})["y"] for i in range(200)]
     for _ in range(10):
-        with pytest.raises(tenon.Error, match=name):
+        with pytest.raises(tenon.Error, match="session_bytes"):
             session.run({"x": np.tile(X, 20)})
     np.testing.assert_array_equal(session.run({"x": X})["y"], X + 2)
     np.testing.assert_array_equal(kept[-1], X[199:] + 2)
@@ -219,12 +230,11 @@ def test_refused_runs_leave_nothing_charged_to_the_session():
     assert said[1] == said[2]
 
 
-@pytest.mark.parametrize("name", ["plan_bytes", "session_bytes"])
-def test_a_lowered_bound_holds_for_memory_that_a_session_has_already(name):
+def test_a_lowered_bound_holds_for_memory_that_a_session_has_already():
     session = open_session(greedy.many_stages(4))
     session.run({"x": X})
-    assert refusal(name, 500_000, lambda: session.run({"x": X}))
-    assert not refusal(name, 500_000, lambda: session.run({"x": X[:100]}))
+    assert refusal("session_bytes", 500_000, lambda: session.run({"x": X}))
+    assert not refusal("session_bytes", 500_000, lambda: session.run({"x": X[:100]}))
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
@@ -262,7 +272,9 @@ def test_what_an_earlier_run_left_does_not_refuse_a_later_one():
         node("If", ["which"], ["y"], then_branch=branch("Exp"), else_branch=branch("Cos")),
     ]
     model = model_of(nodes, {"first": np.int64(0)})
-    tenon.set_limit("plan_bytes", least_bound("plan_bytes", runner(model, "cpu", X)))
+    # Room for the other branch's plans, but not for one of its tensors.
+    bound = least_bound("session_bytes", runner(model, "cpu", X)) + X.nbytes * 3 // 4
+    tenon.set_limit("session_bytes", bound)
     session = open_session(model)
     for x in X, X + 1, X:
         assert session.run({"x": x})["y"].shape == (1, X.size)

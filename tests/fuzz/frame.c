@@ -13,7 +13,7 @@ static const struct {
     {TENON_LIMIT_FILE_BYTES, 64 << 20},  {TENON_LIMIT_NODES, 2000},
     {TENON_LIMIT_TENSOR_BYTES, 1 << 20}, {TENON_LIMIT_PLAN_BYTES, 64 << 20},
     {TENON_LIMIT_LOOP_TRIPS, 50},        {TENON_LIMIT_IMAGE_PIXELS, 1 << 16},
-    {TENON_LIMIT_POINTS, 1 << 14},
+    {TENON_LIMIT_POINTS, 1 << 14},       {TENON_LIMIT_SESSION_BYTES, 96 << 20},
 };
 
 static char *folder;
