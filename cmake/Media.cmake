@@ -16,8 +16,10 @@ endif()
 
 # libtenon hides these helpers, so each of them gets a hidden copy of its own.
 add_library(tenon_helpers OBJECT src/base/arena.c src/base/array.c src/base/file.c
-                                 src/base/map.c src/base/spelling.c src/base/text.c)
+                                 src/base/map.c src/base/spelling.c src/base/text.c
+                                 src/base/thread.c)
 target_include_directories(tenon_helpers PUBLIC include src)
+target_link_libraries(tenon_helpers PUBLIC Threads::Threads)
 
 file(GLOB_RECURSE media_sources CONFIGURE_DEPENDS src/media/*.c src/view/*.c src/jobs/*.c)
 list(FILTER media_sources EXCLUDE REGEX "/src/(media/ffmpeg|view/graphviz)/")

@@ -9,6 +9,7 @@
 #include <tenon/system.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/lock.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -19,11 +20,6 @@ static tn_path join(const char *folder, const char *name) {
     tn_path path = {""};
     tn_text_append(path.text, sizeof path.text, "%s/%s", folder, name);
     return path;
-}
-
-static bool is_folder(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
 // NULL if it is unset or empty, or if the program is privileged.
@@ -104,7 +100,7 @@ static bool in_environment(const tn_library *library, const char *prefix, tn_pat
     for (size_t i = 0; i < TN_COUNT_OF(libs); i++)
         if (in_pythons(library, join(prefix, libs[i]).text, path))
             return true;
-    return is_folder(join(prefix, "conda-meta").text) &&
+    return tn_is_folder(join(prefix, "conda-meta").text) &&
            in_folder(library, join(prefix, "lib").text, path);
 }
 
@@ -173,7 +169,7 @@ static tenon_status follow_variable(const tn_library *library, const char *given
     tn_path whole;
     if (!realpath(given, whole.text))
         return tn_unsupported("%s names %s: %m; correct it or unset it", library->variable, given);
-    if (!is_folder(whole.text))
+    if (!tn_is_folder(whole.text))
         *path = whole;
     else if (!in_folder(library, whole.text, path))
         return tn_unsupported("%s names %s, which has no %s; correct it or unset it",

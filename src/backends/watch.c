@@ -1,9 +1,9 @@
 // One thread polls for all runs, since a flag may be raised in a signal handler, which can wake
 // nobody. It outlasts the pauses between runs, so a run costs two locks and no system call.
 #include "backends/watch.h"
+#include "base/thread.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <string.h>
 #include <time.h>
 
@@ -47,15 +47,8 @@ static void prepare_for_forks(void) {
 }
 
 static tenon_status start_polling(void) {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;
-    int error = pthread_create(&thread, NULL, poll_until_idle, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (error)
-        return tn_fail(TENON_ERROR_MEMORY, "out of memory: cannot start a thread: %s",
-                       strerror(error));
+    TN_TRY(tn_thread_start(&thread, poll_until_idle, NULL));
     pthread_detach(thread);
     polling = true;
     return TENON_OK;

@@ -299,3 +299,8 @@ tenon_status tn_make_folder(const char *path) {
     }
     return TENON_OK;
 }
+
+bool tn_is_folder(const char *path) {
+    struct stat facts;
+    return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
+}

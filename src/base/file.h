@@ -54,6 +54,8 @@ tenon_status tn_follow_links(const char *path, char target[PATH_MAX]);
 // Puts the names in a file's folder on the disk, where the file system can.
 void tn_sync_folder_of(const char *path);
 
+bool tn_is_folder(const char *path);
+
 // Makes a folder and those above it. Its message does name the one that failed.
 tenon_status tn_make_folder(const char *path);
 

@@ -2,13 +2,13 @@
 
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <tenon/system.h>
 
 #include "base/size.h"
+#include "base/thread.h"
 
 // A share is the tasks that are left to one thread, in one word: its first and its end. Claiming a
 // task is one compare-and-swap, and the job cannot end before that task does, so a worker reads the
@@ -140,16 +140,12 @@ static void *work(void *argument) {
 }
 
 static void start_workers(tn_team *team, int size) {
-    sigset_t all, old; // Signals belong to the application's own threads.
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &old);
     for (pthread_t thread; team->size < size; team->size++) {
-        if (pthread_create(&thread, NULL, work, &team->members[team->size]) != 0)
+        if (tn_thread_try_start(&thread, work, &team->members[team->size]) != 0)
             break;
         pthread_setname_np(thread, "tenon");
         pthread_detach(thread);
     }
-    pthread_sigmask(SIG_SETMASK, &old, NULL);
 }
 
 // Teams last as long as the process, so they are not counted as memory in use.

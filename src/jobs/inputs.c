@@ -5,14 +5,10 @@
 #include <sys/stat.h>
 #include <tenon/media.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "jobs/plan.h"
 #include "media/formats.h"
-
-bool tn_is_folder(const char *path) {
-    struct stat facts;
-    return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
-}
 
 char *tn_join_path(tn_arena *arena, const char *folder, const char *name, const char *suffix) {
     bool has_slash = *folder && folder[strlen(folder) - 1] == '/';

@@ -35,8 +35,6 @@ typedef struct tn_job_plan {
 
 // ---- inputs.c
 
-bool tn_is_folder(const char *path);
-
 // A path in a folder, with `suffix` after its name.
 char *tn_join_path(tn_arena *arena, const char *folder, const char *name, const char *suffix);
 

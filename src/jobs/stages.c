@@ -1,7 +1,6 @@
 #include "jobs/stages.h"
+#include "base/thread.h"
 
-#include <errno.h>
-#include <signal.h>
 #include <tenon/media.h>
 #include <tenon/system.h>
 
@@ -120,16 +119,10 @@ static void *run_parcels(void *context) {
 
 // ---- The threads
 
-// Signals are left to the program's own threads.
 static tenon_status start_thread(tn_stages *stages, void *(*work)(void *)) {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&stages->threads[stages->thread_count], NULL, work, stages);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    stages->thread_count += error == 0;
-    errno = error;
-    return error ? tn_fail(TENON_ERROR_MEMORY, "cannot start a thread: %m") : TENON_OK;
+    TN_TRY(tn_thread_start(&stages->threads[stages->thread_count], work, stages));
+    stages->thread_count++;
+    return TENON_OK;
 }
 
 tenon_status tn_stages_start(tn_stages *stages) {
