@@ -5,7 +5,6 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <tenon/system.h>
 #include <unistd.h>
 

@@ -39,3 +39,11 @@ tn_phrase tn_count_text(uint64_t count) {
     tn_phrase_append(&text, count >= 1000 ? ",%03d" : "%d", (int)(count % 1000));
     return text;
 }
+
+char *tn_trim(char *text) {
+    static const char spaces[] = " \t\r\n";
+    text += strspn(text, spaces);
+    for (char *end = text + strlen(text); end > text && strchr(spaces, end[-1]);)
+        *--end = '\0';
+    return text;
+}

@@ -24,6 +24,9 @@ tn_phrase tn_count_text(uint64_t count);
 // The bytes in the character that a string starts with, or 0 if they are not valid UTF-8.
 size_t tn_utf8_length(const char *text);
 
+// Cuts the blanks and line ends off both ends, in place.
+char *tn_trim(char *text);
+
 static inline bool tn_equal(const char *a, const char *b) {
     return strcmp(a, b) == 0;
 }

@@ -23,14 +23,6 @@ bool tn_fields_name_output(const tn_fields *fields, const char *output) {
     return false;
 }
 
-static char *trim(char *text) {
-    static const char spaces[] = " \t\r\n";
-    text += strspn(text, spaces);
-    for (char *end = text + strlen(text); end > text && strchr(spaces, end[-1]);)
-        *--end = '\0';
-    return text;
-}
-
 static bool is_name(const char *text) {
     size_t length = 0;
     while (*text && (length = tn_utf8_length(text)))
@@ -57,7 +49,7 @@ static tenon_status check_name(const tn_fields *fields, const char *name) {
 }
 
 static tenon_status add_entry(tn_fields *fields, char *entry) {
-    const char *name = trim(strsep(&entry, "=")), *output = entry ? trim(entry) : name;
+    const char *name = tn_trim(strsep(&entry, "=")), *output = entry ? tn_trim(entry) : name;
     TN_TRY(check_name(fields, name));
     if (!*output)
         return tn_bad_argument("'%s' needs an output's name after its '='", name);

@@ -6,21 +6,13 @@
 #include "base/text.h"
 
 enum { MAX_INDEX = 9999999 };
-static const char blanks[] = " \t", byte_order_mark[] = "\xef\xbb\xbf";
+static const char byte_order_mark[] = "\xef\xbb\xbf";
 
 typedef TN_ARRAY(char *) line_array;
 
-static char *trim(char *text) {
-    text += strspn(text, blanks);
-    size_t length = strlen(text);
-    while (length && strchr(blanks, text[length - 1]))
-        text[--length] = '\0';
-    return text;
-}
-
 // Takes off the quotes that a spreadsheet puts around a cell. NULL if nothing is left.
 static const char *read_name(char *text) {
-    text = trim(text);
+    text = tn_trim(text);
     size_t length = strlen(text);
     if (length >= 2 && text[0] == '"' && text[length - 1] == '"') {
         char *out = text;
@@ -48,7 +40,7 @@ static tenon_status split_lines(tn_arena *arena, char *text, line_array *lines) 
             line += strlen(byte_order_mark);
         if (!is_utf8(line))
             return tn_bad_argument("line %zu is not UTF-8; save it as UTF-8", lines->count + 1);
-        TN_TRY(tn_array_push(arena, lines, trim(line)));
+        TN_TRY(tn_array_push(arena, lines, tn_trim(line)));
     }
     while (lines->count && !*lines->items[lines->count - 1])
         lines->count--;
