@@ -21,7 +21,7 @@ static int64_t find(const char *const *fields, int64_t count, const char *name) 
 static tn_phrase list_names(const char *const *names, int64_t count) {
     tn_phrase list = {""};
     for (int64_t i = 0; i < count; i++)
-        tn_phrase_append(&list, "%s%s", i ? ", " : "", names[i]);
+        tn_phrase_append(&list, "%s'%s'", i ? ", " : "", names[i]);
     return list;
 }
 

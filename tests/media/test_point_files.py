@@ -312,7 +312,7 @@ PACKED = pcd(np.ones(2, XYZ), "binary_compressed")
     [
         (b"", "the file is empty"),
         (bytes(32), "not a PLY, PCD or .npy file"),
-        (PLY.replace(b"float z", b"float w"), "no field 'z', only x, y, w"),
+        (PLY.replace(b"float z", b"float w"), "no field 'z', only 'x', 'y', 'w'"),
         (PLY.replace(b"float z", b"float y"), "two fields of the points are named 'y'"),
         (PLY.replace(b"float z", b"real z"), "line 6: 'real' is not a type"),
         (PLY.replace(b"vertex 2", b"vertex -2"), "line 3: '-2' is not a count"),

@@ -57,7 +57,7 @@ static void misuse_is_named(void **state) {
     assert_fails(create(2, 2, NULL, &cloud), TENON_ERROR_ARGUMENT, "not [2,2]");
     assert_fails(create(0, 5000, NULL, &cloud), TENON_ERROR_ARGUMENT, "a row for each point");
     assert_fails(create(2, 4, shuffled, &cloud), TENON_ERROR_ARGUMENT,
-                 "no field 'y', only time, z, intensity, x");
+                 "no field 'y', only 'time', 'z', 'intensity', 'x'");
     assert_fails(create(2, 4, (const char *[]){"x", "y", "z", "y"}, &cloud), TENON_ERROR_ARGUMENT,
                  "two fields of the points are named 'y'");
     assert_fails(create(2, 4, (const char *[]){"x", "y", "z", NULL}, &cloud), TENON_ERROR_ARGUMENT,
