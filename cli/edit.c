@@ -92,6 +92,7 @@ static tenon_status save(const cli_arguments *arguments, const job *j) {
 
 static tenon_status edit_and_save(const cli_arguments *arguments, cli_editor *edit, job *j) {
     TN_TRY(cli_check_view(arguments, "view"));
+    TN_TRY(cli_check_inputs_survive(arguments));
     TN_TRY(cli_load_model(arguments, &j->model));
     TN_TRY(cli_feeds_read_given(arguments, j->model, &j->feeds));
     tenon_edit_options options;

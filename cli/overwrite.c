@@ -57,6 +57,22 @@ tenon_status cli_check_view_is_new(const cli_arguments *arguments, const char *f
     return status;
 }
 
+tenon_status cli_check_inputs_survive(const cli_arguments *arguments) {
+    const char *output = cli_text(arguments, "output", "");
+    for (size_t i = 0; i < arguments->settings.count; i++) {
+        const cli_setting *setting = &arguments->settings.items[i];
+        const char *name = setting->flag->name;
+        if (!tn_equal(name, "rules") && !tn_equal(name, "labels") && !tn_equal(name, "input"))
+            continue;
+        const char *sign = strchr(setting->value, '=');
+        if (cli_is_same_file(output, setting->value) ||
+            (sign && tn_equal(name, "input") && cli_is_same_file(output, sign + 1)))
+            return cli_misuse("--output would replace '%s', which --%s reads; give it another name",
+                              output, name);
+    }
+    return TENON_OK;
+}
+
 // ---- Files that a model names
 
 static tenon_status check_not_data(const char *written, const tenon_model *model, const char *path,

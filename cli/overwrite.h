@@ -15,6 +15,9 @@ bool cli_is_same_file(const char *a, const char *b);
 // Refuses a view's file if the command line also names it elsewhere.
 tenon_status cli_check_view_is_new(const cli_arguments *arguments, const char *flag);
 
+// Refuses an edit's output if it is a file that a flag reads and that a model cannot stand in for.
+tenon_status cli_check_inputs_survive(const cli_arguments *arguments);
+
 // Refuses a flag that would write over a data file of the model, which was loaded from `path`.
 tenon_status cli_check_data_survives(const cli_arguments *arguments, const tenon_model *model,
                                      const char *path);

@@ -1,4 +1,4 @@
-"""What the commands do about a model's external data."""
+"""What the commands do about a model's external data, and the other files that an edit reads."""
 
 import shutil
 
@@ -80,3 +80,17 @@ def test_an_edit_that_loses_nothing_goes_ahead(location, line, tenon_cli):
     assert tenon_cli("simplify", "a.onnx", *line.split()).returncode == 0
     assert doubles("a.onnx")
     assert doubles(line.split()[1])
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["rewrite --rules kept", "pack --task classify --labels kept", "simplify --input x=kept"],
+)
+def test_no_edit_replaces_a_file_that_its_flags_read(line, tenon_cli, tmp_path):
+    save("a.onnx", "w.bin")
+    text = "rule twice match Neg(Neg(x)) replace x\n"
+    (tmp_path / "kept").write_text(text)
+    done = tenon_cli(*line.split(), "a.onnx", "-o", "./kept")
+    assert done.returncode == 2
+    assert "--output would replace './kept'" in done.stderr
+    assert (tmp_path / "kept").read_text() == text
