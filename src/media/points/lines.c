@@ -87,7 +87,7 @@ tenon_status tn_lines_real(tn_text_lines *lines, double *value) {
     size_t length = word.length < sizeof digits ? word.length : 0;
     *(char *)mempcpy(digits, word.start, length) = 0;
     *value = tn_read_decimal(digits, &end);
-    if (end == digits + word.length)
+    if ((size_t)(end - digits) == word.length)
         return TENON_OK;
     return tn_bad_line(lines, "'%s' is not a number%s", tn_word_text(word).text,
                        *end == ',' ? "; write decimal points, and spaces between numbers"
