@@ -101,7 +101,9 @@ def test_features_are_found_by_name():
     fed = pipeline.preprocess_cloud(shuffled, fields=["ring", "z", "x", "y", "intensity"])
     features, _, cells = pillars_of(POINTS, RECIPE | {"features": names})
     assert_agree(fed, {"cells": cells, "pillars": features}, 1e-6)
-    with pytest.raises(tenon.Error, match=r"'ring' is not among .*\(x, y, z, intensity\).*x-mean"):
+    with pytest.raises(
+        tenon.Error, match=r"'ring' is not among .*\('x', 'y', 'z', 'intensity'\).*x-mean"
+    ):
         pipeline(POINTS)
 
 

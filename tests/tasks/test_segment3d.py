@@ -166,7 +166,9 @@ def test_fields_are_found_by_name_and_unused_ones_may_be_anything():
     mixed = np.column_stack([cloud[:, ::-1], np.full(len(cloud), np.nan)])
     labels = segment(mixed, fields=[*"bgrzyx", "time"]).point_labels
     assert_array_equal(labels, segment(cloud).point_labels)
-    with pytest.raises(tenon.Error, match=r"'r' is not among .*\(x, y, z, intensity\); check"):
+    with pytest.raises(
+        tenon.Error, match=r"'r' is not among .*\('x', 'y', 'z', 'intensity'\); check"
+    ):
         segment(cloud[:, :4])
 
 
