@@ -8,7 +8,7 @@ static void run_on_both(subject *s) {
     for (int round = 0; round == 0 || (round == 1 && subject_resize(s)); round++) {
         bool plain_ran = subject_run(s, reference, &plain);
         if (subject_run(s, cpu, &tuned) && plain_ran)
-            results_check_alike(&plain, &tuned);
+            results_check_alike(s, &plain, &tuned);
     }
     results_free(&plain);
     results_free(&tuned);

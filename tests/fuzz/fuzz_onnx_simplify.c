@@ -27,7 +27,7 @@ static void check_runs_alike(const subject *s, const tenon_model *simple) {
     if (subject_run(s, before, &wanted)) {
         after = subject_session(simple, "reference");
         fuzz_assert(subject_run(s, after, &found));
-        results_check_alike(&wanted, &found);
+        results_check_alike(s, &wanted, &found);
     }
     results_free(&wanted);
     results_free(&found);

@@ -1,6 +1,7 @@
 #include "subject.h"
 
 #include "onnx/listing.h"
+#include "passes/search.h"
 
 // Honest work grows with the square of a tensor's size, and with the trips to the power of the
 // nesting. These keep it within a few seconds.
@@ -98,9 +99,19 @@ void results_free(results *found) {
         tenon_tensor_free(found->items[i]);
 }
 
-void results_check_alike(const results *a, const results *b) {
+static bool is_loop(const tenon_node *node) {
+    return tn_equal(node->op, "Loop") || tn_equal(node->op, "Scan");
+}
+
+void results_check_alike(const subject *s, const results *a, const results *b) {
+    bool loops = tn_find_nodes(s->model->graph, is_loop).count > 0;
     for (size_t i = 0; i < MOST_PORTS && a->items[i]; i++) {
-        fuzz_assert(b->items[i] && a->items[i]->dtype == b->items[i]->dtype);
+        fuzz_assert(b->items[i]);
+        // A body that makes no trip is not checked, so its empty result has no right type if its
+        // nodes and its declarations contradict each other.
+        if (loops && !a->items[i]->bytes && !b->items[i]->bytes)
+            continue;
+        fuzz_assert(a->items[i]->dtype == b->items[i]->dtype);
         fuzz_assert(a->items[i]->shape.rank == b->items[i]->shape.rank);
     }
 }

@@ -36,6 +36,6 @@ bool subject_run(const subject *s, tenon_session *session, results *found);
 void results_free(results *found);
 
 // The same element types and ranks. Values, and the lengths that follow from them, may round apart.
-void results_check_alike(const results *a, const results *b);
+void results_check_alike(const subject *s, const results *a, const results *b);
 
 #endif
